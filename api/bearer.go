@@ -78,6 +78,7 @@ func (b *bearerCheck) require(next http.Handler) http.Handler {
 // presented is the bearer of a request.
 type presented struct {
 	text string
+	key  token.Key
 	// signed is what the text says, if it is an access token that this server signed.
 	signed accesstoken.Token
 }
@@ -89,7 +90,8 @@ func (b *bearerCheck) verify(r *http.Request, shown *presented) (who principal.P
 		return who, &token.Rejection{Reason: "this is a grant's refresh token; exchange it at /oauth/token"}
 	}
 	isAccessToken := accesstoken.Resembles(shown.text)
-	if b.tokens.NeedsLookUp(shown.text) || (isAccessToken && !b.access.IsChecked(shown.text)) {
+	shown.key = token.KeyOf(shown.text)
+	if b.tokens.NeedsLookUp(shown.key) || (isAccessToken && !b.access.IsChecked(shown.text)) {
 		done, err := b.throttle.AwaitTurn(r)
 		if err != nil {
 			return who, err
@@ -112,11 +114,11 @@ func (b *bearerCheck) verify(r *http.Request, shown *presented) (who principal.P
 func (b *bearerCheck) principalOf(ctx context.Context, shown *presented) (principal.Principal, error) {
 	switch named := shown.signed.Credential; {
 	case !shown.isSigned():
-		return b.tokens.Verify(ctx, shown.text)
+		return b.tokens.Verify(ctx, shown.key)
 	case named.Kind == principal.Grant:
 		return b.grants.Verify(ctx, named.Org, named.ID)
 	default:
-		return b.tokens.VerifyHash(ctx, named.Hash)
+		return b.tokens.Verify(ctx, token.KeyOfHash(named.Hash))
 	}
 }
 

@@ -48,15 +48,15 @@ func appendAsText(out []byte, encoded jsontext.Value) []byte {
 	out = slices.Grow(out, 2*len(encoded)+2)[:at+2*len(encoded)+2]
 	out[at] = '"'
 	for _, c := range encoded {
-		at++
-		if c == '"' || c == '\\' {
-			out[at] = '\\'
-			at++
-		}
+		out[at+1] = '\\'
+		at += 1 + int(backslashesBefore[c])
 		out[at] = c
 	}
 	return append(out[:at+1], '"')
 }
+
+// A table, as a comparison mispredicts at most quotes.
+var backslashesBefore = [256]byte{'"': 1, '\\': 1}
 
 // withTraceContext prefers the context in _meta, which is the call's own, to that of the HTTP request.
 func withTraceContext(ctx context.Context, meta *mcp.Meta) context.Context {

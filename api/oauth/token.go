@@ -133,7 +133,7 @@ func (e *endpoints) renew(ctx context.Context, caller grant.Caller, form url.Val
 		return e.Stores.Grants.Refresh(ctx, caller, presented, e.RefreshGrace)
 	}
 	// A token that an admin made belongs to no client, and does not rotate.
-	who, err := e.Tokens.Verify(ctx, presented)
+	who, err := e.Tokens.Verify(ctx, token.KeyOf(presented))
 	if err != nil || caller.Resource == nil {
 		return grant.Renewal{Principal: who}, err
 	}

@@ -24,6 +24,7 @@ const (
 	mapBytes = 336
 	// A large map takes more for each member, as it doubles, and tools copy and sort it.
 	usualMembers, furtherMemberBytes = 64, 150
+	repeatedLabels                   = 16
 	// MaxDepth is far beyond the nesting of any real reply, and keeps a decoder's stack small.
 	MaxDepth = 200
 )
@@ -69,6 +70,8 @@ type jsonMeter struct {
 	ctx     context.Context
 	account *memory.Account
 	charged int
+	// last has the names and values of the last label set, which the next one mostly repeats.
+	last [2 * repeatedLabels]string
 }
 
 var jsonMeters = sync.Pool{New: func() any {
@@ -84,7 +87,7 @@ var jsonMeters = sync.Pool{New: func() any {
 
 func (m *jsonMeter) decode(ctx context.Context, body []byte, into any) error {
 	m.ctx, m.account, m.charged = ctx, memory.Of(ctx), 0
-	defer func() { m.ctx, m.account = nil, nil }()
+	defer func() { m.ctx, m.account = nil, nil; clear(m.last[:]) }()
 	if err := m.take(textCopies * len(body)); err != nil {
 		return err
 	}
@@ -136,8 +139,9 @@ func (m *jsonMeter) readLabels(decoder *jsontext.Decoder, labels *map[string]str
 			weight += 2 * furtherMemberBytes
 		}
 		var name, value string
-		if name, err = readText(decoder); err == nil {
-			value, err = readText(decoder)
+		last := m.last[count%repeatedLabels*2:]
+		if name, err = readText(decoder, &last[0]); err == nil {
+			value, err = readText(decoder, &last[1])
 		}
 		(*labels)[name], err = value, cmp.Or(err, m.take(weight))
 	}
@@ -147,8 +151,8 @@ func (m *jsonMeter) readLabels(decoder *jsontext.Decoder, labels *map[string]str
 	return err
 }
 
-// readText takes null for empty text, as the library does.
-func readText(decoder *jsontext.Decoder) (string, error) {
+// readText takes null for empty text, as the library does. It allocates none that is like last.
+func readText(decoder *jsontext.Decoder, last *string) (string, error) {
 	token, err := decoder.ReadToken()
 	switch {
 	case err != nil || token.Kind() == 'n':
@@ -156,7 +160,10 @@ func readText(decoder *jsontext.Decoder) (string, error) {
 	case token.Kind() != '"':
 		return "", fmt.Errorf("found %v in place of a string", token.Kind())
 	}
-	return token.String(), nil
+	if token.String() != *last {
+		*last = token.String()
+	}
+	return *last, nil
 }
 
 // WeightOf is what a call is charged for one decoded value of a type, apart from its text and items.

@@ -26,9 +26,11 @@ func WithObserver(ctx context.Context, observer Observer) context.Context {
 // observe opens a client span under the caller's. It holds no URL or query: those are the tenant's.
 func (c *Client) observe(ctx context.Context, request Request) (context.Context, func(error)) {
 	began := time.Now()
-	tracer := trace.SpanFromContext(ctx).TracerProvider().Tracer("spanglass")
-	ctx, span := tracer.Start(ctx, c.name, trace.WithSpanKind(trace.SpanKindClient),
-		trace.WithAttributes(attribute.String("http.request.method", cmp.Or(request.Method, http.MethodGet))))
+	span := trace.SpanFromContext(ctx)
+	if span.IsRecording() {
+		ctx, span = span.TracerProvider().Tracer("spanglass").Start(ctx, c.name, trace.WithSpanKind(trace.SpanKindClient),
+			trace.WithAttributes(attribute.String("http.request.method", cmp.Or(request.Method, http.MethodGet))))
+	}
 	return ctx, func(err error) {
 		if err != nil {
 			span.SetStatus(codes.Error, string(fault.From(err).Kind))

@@ -6,7 +6,6 @@ import (
 	"net/http/httptrace"
 	"regexp"
 	"strconv"
-	"sync"
 	"time"
 
 	"example.com/spanglass/connectors/egress"
@@ -61,31 +60,28 @@ func (c *Client) readPiece(ctx context.Context, query LogQuery, window timespec.
 	}
 	race, finish := context.WithCancel(ctx)
 	defer finish()
-	answered, refused := make(chan struct{}), make(chan struct{})
 	var sizes piece
 	measured := false
-	err := fanout.All(race, func(ctx context.Context) error {
-		trace := &httptrace.ClientTrace{GotFirstResponseByte: sync.OnceFunc(func() { close(answered) })}
-		whole.entries, whole.full, wholeErr = c.fetch(httptrace.WithClientTrace(ctx, trace), query, window, limit, page)
-		if isTooMuch(wholeErr) {
-			close(refused)
-		} else {
-			finish()
-		}
-		return nil
-	}, func(ctx context.Context) error {
-		stall := min(shortestStall+time.Duration(window.Length().Hours()/hoursASecond)*time.Second, longestStall)
-		if !awaitTrouble(ctx, stall, answered, refused) {
-			return nil
-		}
-		// If this fails, the request itself has the last word.
+	// If this fails, the request itself has the last word.
+	measure := func(ctx context.Context) error {
 		var err error
 		if sizes, err = c.measure(ctx, query, window, limit); err == nil {
 			measured = true
 			finish()
 		}
 		return nil
-	})
+	}
+	stall := min(shortestStall+time.Duration(window.Length().Hours()/hoursASecond)*time.Second, longestStall)
+	onStall := fanout.After(race, stall, measure)
+	trace := &httptrace.ClientTrace{GotFirstResponseByte: func() { onStall.CallOff() }}
+	whole.entries, whole.full, wholeErr = c.fetch(httptrace.WithClientTrace(race, trace), query, window, limit, page)
+	if !isTooMuch(wholeErr) {
+		finish()
+	}
+	stalled, err := onStall.Wait()
+	if !stalled && isTooMuch(wholeErr) {
+		err = measure(ctx)
+	}
 	switch {
 	case err != nil:
 		return piece{}, err
@@ -97,25 +93,6 @@ func (c *Client) readPiece(ctx context.Context, query LogQuery, window timespec.
 
 func isTooMuch(err error) bool {
 	return errors.Is(err, errOversize) || errors.Is(err, egress.ErrTooLarge)
-}
-
-// awaitTrouble reports whether a request stalls or is refused, before the context ends.
-func awaitTrouble(ctx context.Context, stall time.Duration, answered, refused <-chan struct{}) bool {
-	timer := time.NewTimer(stall)
-	defer timer.Stop()
-	for {
-		select {
-		case <-answered:
-			answered = nil
-			timer.Stop()
-		case <-timer.C:
-			return true
-		case <-refused:
-			return true
-		case <-ctx.Done():
-			return false
-		}
-	}
 }
 
 // readLongLines is readPiece where the lines are known to be long, and a request would only stall.

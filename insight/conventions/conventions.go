@@ -64,13 +64,23 @@ func (f Fact) Is(places Place, text string) bool {
 
 // IsField is Is for the field of a log line. It is asked of every field of every line.
 func (f Fact) IsField(text string) bool {
-	for _, name := range names[f] {
-		if len(text) == len(name.text) && name.places&Lines != 0 && strings.EqualFold(text, name.text) {
-			return true
+	if len(text) >= len(fieldsByLength[f]) {
+		return false
+	}
+	return slices.ContainsFunc(fieldsByLength[f][len(text)], func(name string) bool {
+		return name == text || (name[0]|0x20 == text[0]|0x20 && strings.EqualFold(text, name))
+	})
+}
+
+var fieldsByLength = func() (byLength [facts][][]string) {
+	for fact := range Fact(facts) {
+		for _, name := range fact.In(Lines) {
+			byLength[fact] = append(byLength[fact], make([][]string, max(len(name)+1-len(byLength[fact]), 0))...)
+			byLength[fact][len(name)] = append(byLength[fact][len(name)], name)
 		}
 	}
-	return false
-}
+	return byLength
+}()
 
 // Among returns those of the fact's names that are in use, best first.
 func (f Fact) Among(places Place, inUse []string) []string {

@@ -95,6 +95,9 @@ func FieldTraceID(f logdata.Field) string {
 
 // withoutVendorForm reads Google Cloud's projects/NAME/traces/ID and X-Ray's 1-TIME-REST@SEGMENT.
 func withoutVendorForm(value string) string {
+	if len(value) <= 32 { // a bare id
+		return value
+	}
 	if _, id, isGoogle := strings.Cut(value, "/traces/"); isGoogle {
 		return id
 	}
@@ -123,13 +126,13 @@ var hexDigits = func() (table [256]bool) {
 
 // wholeTraceID restores the leading zeros that some libraries trim. All zeros means that there was no trace.
 func wholeTraceID(text string) string {
-	const digits, fewest = 32, 15
-	if len(text) < fewest || len(text) > digits || !isHex(text) || strings.TrimLeft(text, "0") == "" {
+	const zeros, fewest = "00000000000000000000000000000000", 15
+	if len(text) < fewest || len(text) > len(zeros) || !isHex(text) || text == zeros[:len(text)] {
 		return ""
 	}
 	// Datadog's libraries write a 64-bit id in decimal, which takes up to 20 digits.
 	if len(text) != 16 && len(text) <= 20 && strings.Trim(text, "0123456789") == "" {
 		return ""
 	}
-	return strings.Repeat("0", digits-len(text)) + strings.ToLower(text)
+	return zeros[len(text):] + strings.ToLower(text)
 }

@@ -144,15 +144,23 @@ func (j *jsonLine) text() (string, error) {
 // logfmtFields reads a first line made only of key=value pairs. A sentence that merely holds some is plain text.
 func logfmtFields(fields []Field, line string) []Field {
 	for line != "" && line[0] != '\n' && len(fields) < mostFields {
-		end := 0
+		plain := 0
+		for plain < len(line) && logql.IsOfName(rune(line[plain])) {
+			plain++
+		}
+		end := plain
 		for end < len(line) && line[end] != '=' && line[end] != '"' && !isBlank(line[end]) {
 			end++
 		}
 		if end == 0 || end == len(line) || line[end] != '=' {
 			return nil
 		}
+		name := line[:end]
+		if plain < end {
+			name = logql.FieldName(name)
+		}
 		value, rest := cutLogfmtValue(line[end+1:])
-		fields = append(fields, Field{logql.FieldName(line[:end]), value})
+		fields = append(fields, Field{name, value})
 		for line = rest; line != "" && (line[0] == ' ' || line[0] == '\t'); {
 			line = line[1:]
 		}

@@ -55,6 +55,18 @@ func (p *Pass) field(name, value string, tie form, origins []Origin) Field {
 		return Field{Name: Mark, Value: Mark}
 	}
 	judged := p.judgeName(name)
+	isUsual := len(origins) == 0 && !p.isQuoting
+	if isUsual && value == judged.plain && tie == judged.plainTie {
+		return Field{Name: judged.shown, Value: value, rawName: name, rawValue: value, isID: judged.isPlainID}
+	}
+	f := p.judgeField(name, value, judged, tie, origins)
+	if isUsual && f.hidden == nil && f.Value == value {
+		judged.plain, judged.plainTie, judged.isPlainID = value, tie, f.isID
+	}
+	return f
+}
+
+func (p *Pass) judgeField(name, value string, judged *judgedName, tie form, origins []Origin) Field {
 	clean := Clean(value)
 	f := Field{Name: judged.shown, Value: clean, rawName: name, rawValue: clean,
 		wasDirty: clean != value}
@@ -77,7 +89,7 @@ func (p *Pass) field(name, value string, tie form, origins []Origin) Field {
 	return f
 }
 
-func (p *Pass) judgeValue(f *Field, name string, judged judgedName, tie form) {
+func (p *Pass) judgeValue(f *Field, name string, judged *judgedName, tie form) {
 	value := f.rawValue
 	isShells := judged.kind == password && strings.EqualFold(name, "pwd") && isDirectory(value)
 	if isSecret(judged.kind, judged.qualifier, value, tie) && !isShells {

@@ -16,8 +16,11 @@ var idOwners = wordsOf("trace span")
 // isIDName holds for trace_id, traceId, otelSpanID, parent_span_id, span:id and the like.
 func isIDName(name string) bool {
 	rest, word := cutLastWord(strings.TrimSuffix(name, "_extracted"))
+	if !hasSuffixFold(word, "id") {
+		return false
+	}
 	_, owner := cutLastWord(rest)
-	return (strings.EqualFold(word, "id") && idOwners.has(owner)) ||
+	return (len(word) == len("id") && idOwners.has(owner)) ||
 		hasSuffixFold(word, "traceid") || hasSuffixFold(word, "spanid") ||
 		hasSuffixFold(name, "span:parentID")
 }
@@ -37,8 +40,7 @@ func namesID(name string, length int) bool {
 		return true // nearly every line has one
 	}
 	_, word := cutLastWord(name)
-	return isIDName(name) || (looseIDNames.has(word) &&
-		(length == traceIDDigits || length == spanIDDigits))
+	return isIDName(name) || ((length == traceIDDigits || length == spanIDDigits) && looseIDNames.has(word))
 }
 
 var (

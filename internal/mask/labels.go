@@ -12,8 +12,25 @@ func (p *Pass) Labels(labels map[string]string) map[string]string {
 
 // Series masks a label set in place. origins are by the name of a label.
 func (p *Pass) Series(labels map[string]string, origins map[string][]Origin) Hidden {
+	if len(origins) == 0 && p.arePlain(labels) {
+		return nil
+	}
 	p.fields = p.appendLabels(p.fields[:0], labels, origins)
 	return p.rewrite(labels, p.fields, p.recordOf(p.fields))
+}
+
+// arePlain holds for labels whose names are all known, and of which masking changes nothing. They
+// need not be taken in order.
+func (p *Pass) arePlain(labels map[string]string) bool {
+	for name, value := range labels {
+		if p.names.judged[name] == nil {
+			return false
+		}
+		if f := p.Label(name, value); f.Name != name || f.Value != value || f.hidden != nil {
+			return false
+		}
+	}
+	return p.Err() == nil
 }
 
 // Alert masks labels and annotations in place. An annotation's template often quotes a label.

@@ -12,7 +12,7 @@ const mostNamesKept = 1024
 
 // names are those of the fields of one reply.
 type names struct {
-	judged map[string]judgedName
+	judged map[string]*judgedName
 	// shown has what is shown for each name that was masked, and uses counts the names behind each
 	// such text.
 	shown map[string]string
@@ -25,6 +25,11 @@ type judgedName struct {
 	// isSpelled says that one of the organisation's patterns may match the name together with a
 	// value.
 	isSpelled bool
+	// plain is the last of its values in which nothing was hidden, when it was tied so. Most labels
+	// have one value in series after series.
+	plain     string
+	plainTie  form
+	isPlainID bool
 }
 
 // isReserved holds for the names that a backend gives, and without which its answer cannot be read.
@@ -46,15 +51,15 @@ func (p *Pass) wasAskedFor(name string) bool {
 	return slices.ContainsFunc(asked, func(one string) bool { return bare(one) == bare(name) })
 }
 
-func (p *Pass) judgeName(name string) judgedName {
+func (p *Pass) judgeName(name string) *judgedName {
 	if p.Stopped() {
-		return judgedName{shown: Mark}
+		return &judgedName{shown: Mark}
 	}
 	judged, known := p.names.judged[name]
 	if known {
 		return judged
 	}
-	judged.shown, judged.isSpelled = name, p.isSpelled(name)
+	judged = &judgedName{shown: name, isSpelled: p.isSpelled(name)}
 	judged.kind, judged.qualifier = kindOf(strings.TrimRight(name, `")]`))
 	if !isReserved(name) {
 		if masked := p.maskName(name); masked == name || !p.wasAskedFor(name) {
@@ -62,7 +67,7 @@ func (p *Pass) judgeName(name string) judgedName {
 		}
 	}
 	if p.names.judged == nil {
-		p.names.judged = map[string]judgedName{}
+		p.names.judged = map[string]*judgedName{}
 	}
 	if len(p.names.judged) < mostNamesKept {
 		p.names.judged[name] = judged

@@ -101,11 +101,14 @@ func (r *Record) learnForms(secret string, layers int) {
 // in password=postgres, is as likely the name of the service.
 func (r *Record) markCopies(text string, hidden *marks, anyWord bool) {
 	for _, secret := range r.secrets {
-		if secret == "" || len(secret) > len(text) || (!anyWord && isCommon(secret)) {
+		if secret == "" || len(secret) > len(text) || (!anyWord && len(secret) < shortestCopy) {
 			continue
 		}
-		for at := r.indexWhole(text, secret, 0); at >= 0; at = r.indexWhole(text, secret,
-			at+len(secret)) {
+		at := r.indexWhole(text, secret, 0)
+		if at < 0 || (!anyWord && isCommon(secret)) {
+			continue
+		}
+		for ; at >= 0; at = r.indexWhole(text, secret, at+len(secret)) {
 			hidden.set(at, at+len(secret), len(text))
 		}
 	}

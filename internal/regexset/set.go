@@ -60,7 +60,6 @@ type Finder struct {
 	// starts has for each pattern in found a bit for each byte at which it may match.
 	starts [][]uint64
 	found  uint64
-	hits   [32]hit
 }
 
 // Find calls each with the matches that regexp's FindAll gives for each pattern, but for the empty

@@ -64,13 +64,14 @@ type hit struct {
 
 // runBack is skipBack for all lanes, and marks the matches on its way. It returns where it stopped.
 func (f *Finder) runBack(s *search, text string, floor, at int) int {
+	var hits [32]hit
 	for {
-		left, count := s.skipBack(text[floor:at], &f.hits)
-		for _, hit := range f.hits[:count] {
+		left, count := s.skipBack(text[floor:at], &hits)
+		for _, hit := range hits[:count] {
 			matched := s.scans[0].matched(hit.now[0]) | s.scans[1].matched(hit.now[1]) | s.scans[2].matched(hit.now[2])
 			f.mark(matched, floor+int(hit.left), len(text))
 		}
-		if at = floor + left; count < len(f.hits) {
+		if at = floor + left; count < len(hits) {
 			return at
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"example.com/spanglass/insight"
 	"example.com/spanglass/internal/fault"
+	"example.com/spanglass/internal/mask"
 	"example.com/spanglass/internal/timespec"
 	"example.com/spanglass/tenancy/access"
 	"example.com/spanglass/tenancy/audit"
@@ -39,12 +40,22 @@ type Call struct {
 	// arguments are the call's once coerced, by their advertised names.
 	arguments map[string]any
 
+	// masking is for the arguments, which the link and the audit entry both repeat.
+	masking *mask.Pass
+
 	position []byte
 	next     string
 	// fitted is the data that Fit chose, which need not be encoded again.
 	fitted fitted
 	// handedOver is the result of the tool that this one handed the call to.
 	handedOver *Result
+}
+
+func (c *Call) argumentMasking() *mask.Pass {
+	if c.masking == nil {
+		c.masking = c.access.Masker().Brief()
+	}
+	return c.masking
 }
 
 // Now is the moment that relative times count from.

@@ -56,6 +56,9 @@ func (c *Catalog) Lookup(name string) (*Tool, error) {
 
 // ParseSets reads a comma-separated choice of toolsets. No choice is nil, which means the default list.
 func (c *Catalog) ParseSets(text string) ([]string, error) {
+	if text == "" {
+		return nil, nil
+	}
 	known := []string{AllSets}
 	for _, set := range c.sets {
 		known = append(known, set.Name)

@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"slices"
@@ -212,6 +213,7 @@ func scalarText(name, wanted string, raw jsontext.Value, mostBytes int) (string,
 
 // unquote takes a JSON string whose syntax has been checked. Bad UTF-8 in it becomes U+FFFD.
 func unquote(raw jsontext.Value) string {
-	text, _ := jsontext.AppendUnquote(nil, strings.TrimSpace(string(raw)))
+	var room [128]byte
+	text, _ := jsontext.AppendUnquote(room[:0], bytes.TrimSpace(raw))
 	return string(text)
 }

@@ -27,7 +27,7 @@ func Fit[Out any](call *Call, total int, render func(n int, sheet *Sheet) Out) (
 	fits, tooMany := -1, total+1
 	least := min(1, total)
 	for n, tries := min(total, firstGuess), 1; ; tries++ {
-		tried, err := try(call, n, render)
+		tried, err := try(call, n, n == total, render)
 		if err != nil {
 			return tried.out, err
 		}
@@ -71,7 +71,8 @@ type attempt[Out any] struct {
 	size    int
 }
 
-func try[Out any](call *Call, n int, render func(int, *Sheet) Out) (tried attempt[Out], err error) {
+// try gives the exact size, unless it has all items and they plainly fit.
+func try[Out any](call *Call, n int, isAll bool, render func(int, *Sheet) Out) (tried attempt[Out], err error) {
 	sheet := &Sheet{Notes: Notes{said: call.snapshot()}}
 	tried.out = render(n, sheet)
 	if sheet.position != nil {
@@ -83,18 +84,25 @@ func try[Out any](call *Call, n int, render func(int, *Sheet) Out) (tried attemp
 		}
 	}
 	tried.said = sheet.snapshot()
-	rest, err := call.wrap(nil, tried.said, tried.next).appendRest(nil)
-	if err != nil {
-		return tried, err
-	}
 	scratch := scratches.Get().(*bytes.Buffer)
 	defer release(scratch)
 	scratch.WriteString(`{"data":`)
-	err = encodeInto(call.running, scratch, tried.out)
-	if tried.size = scratch.Len() + len(rest) + statsSlack; tried.size <= call.budget {
+	if err = encodeInto(call.running, scratch, tried.out); err != nil {
+		return tried, err
+	}
+	around := call.wrap(nil, tried.said, tried.next)
+	restBytes := around.mostBytes()
+	if scratch.Len()+restBytes+statsSlack > call.budget || !isAll {
+		rest, err := around.appendRest(nil)
+		if err != nil {
+			return tried, err
+		}
+		restBytes = len(rest)
+	}
+	if tried.size = scratch.Len() + restBytes + statsSlack; tried.size <= call.budget {
 		tried.opening = append(make([]byte, 0, tried.size), scratch.Bytes()...)
 	}
-	return tried, err
+	return tried, nil
 }
 
 var scratches = sync.Pool{New: func() any { return new(bytes.Buffer) }}

@@ -17,8 +17,7 @@ const linkShare = 32
 // linkTo returns the address of this call in the playground, with its window and instance fixed. It returns "" if
 // the call reads no datasource, or the address would be long or hold what masking hides.
 func (c *Call) linkTo(bound arguments) string {
-	public := c.runner.config.PublicURL
-	if public == nil || len(c.tool.Needs) == 0 || !c.tool.RunsFromLink() {
+	if c.runner.config.PublicURL == nil || len(c.tool.Needs) == 0 || !c.tool.RunsFromLink() {
 		return ""
 	}
 	fixed := map[string]string{instanceParam: c.access.Instance().Name}
@@ -30,12 +29,12 @@ func (c *Call) linkTo(bound arguments) string {
 		fixed["baseline_start"], fixed["baseline_end"] = linkTime(input.BaselineRange().Start), linkTime(input.BaselineRange().End)
 	}
 	most := c.budget / linkShare
-	var pairs []string
+	pairs := make([]string, 0, len(c.tool.params.list))
 	for _, param := range c.tool.params.list {
 		text, isFixed := fixed[param.Name]
 		if !isFixed {
 			text = linkText(bound.values[param.Name])
-			if len(text) > most || c.access.Masker().Value(param.Name, text) != text {
+			if len(text) > most || (text != "" && c.argumentMasking().Value(param.Name, text) != text) {
 				return ""
 			}
 		}
@@ -43,7 +42,7 @@ func (c *Call) linkTo(bound arguments) string {
 			pairs = append(pairs, param.Name+"="+linkEscape(text))
 		}
 	}
-	link := fmt.Sprintf("%s/o/%s/playground/%s?%s", public, c.access.Org().Slug, c.tool.Name, strings.Join(pairs, "&"))
+	link := c.ConsoleURL("/playground/") + c.tool.Name + "?" + strings.Join(pairs, "&")
 	if len(link) > most {
 		return ""
 	}
@@ -67,6 +66,8 @@ func linkText(value any) string {
 	switch value := value.(type) {
 	case nil:
 		return ""
+	case string:
+		return value
 	case time.Duration:
 		return timespec.FormatDuration(value)
 	case Object, []Object:

@@ -42,7 +42,7 @@ func (c *Call) record(ctx context.Context, request Request, result Result, admit
 	if request.Shown != nil {
 		arguments, entry.Message = request.Shown, "" // the message may quote the secret
 	}
-	entry.Arguments = auditedArguments(withoutSecretOperands(arguments, masker), masker)
+	entry.Arguments = auditedArguments(withoutSecretOperands(arguments, masker), c.argumentMasking())
 	if c.who.Kind == principal.Watch {
 		entry.ActorName = masker.Text(entry.ActorName) // it is the watch's name
 	}
@@ -121,7 +121,7 @@ func outcomeOf(err error) string {
 }
 
 // auditedArguments returns a JSON object of bounded size, with its names, strings and numbers masked.
-func auditedArguments(raw jsontext.Value, masker *mask.Masker) jsontext.Value {
+func auditedArguments(raw jsontext.Value, pass *mask.Pass) jsontext.Value {
 	if raw.Kind() == 'n' || len(bytes.TrimSpace(raw)) == 0 {
 		return jsontext.Value("{}")
 	}
@@ -130,9 +130,9 @@ func auditedArguments(raw jsontext.Value, masker *mask.Masker) jsontext.Value {
 	}
 	tree, err := jsontree.Read(raw)
 	if err != nil || raw.Kind() != '{' {
-		return mustEncode(map[string]string{"_text": brief.Clip(masker.Text(string(raw)), maxAuditedBytes/2)})
+		return mustEncode(map[string]string{"_text": brief.Clip(pass.Text(string(raw)), maxAuditedBytes/2)})
 	}
-	maskTree(tree, masker.Brief())
+	maskTree(tree, pass)
 	masked := tree.JSON()
 	if len(masked) > maxAuditedBytes {
 		tree.ClipStrings(maxAuditedBytes / 2)
@@ -147,10 +147,13 @@ func auditedArguments(raw jsontext.Value, masker *mask.Masker) jsontext.Value {
 // maskTree masks values before names, since a value is judged by the name that it was given.
 func maskTree(tree *jsontree.Tree, pass *mask.Pass) {
 	tree.Rewrite(func(name string, scalar jsontext.Value) jsontext.Value {
-		text := string(scalar)
-		if scalar.Kind() == '"' {
+		var text string
+		switch scalar.Kind() {
+		case '"':
 			text = unquote(scalar)
-		} else if scalar.Kind() != '0' {
+		case '0':
+			text = string(scalar)
+		default:
 			return scalar
 		}
 		if masked := pass.Value(name, text); masked != text {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -88,6 +89,16 @@ type failure struct {
 }
 
 func (e envelope) encode() (jsontext.Value, error) { return json.Marshal(e, encoding) }
+
+// mostBytes bounds what appendRest appends, without encoding it.
+func (e envelope) mostBytes() int {
+	const frame, longestEscape = 300, len(`\u0000`)
+	texts := len(e.Instance) + len(e.Query)
+	for _, note := range slices.Concat(e.Warnings, e.Hints) {
+		texts += len(note) + 1
+	}
+	return frame + len(e.Next) + len(e.Link) + longestEscape*texts // a cursor and a URL need no escapes
+}
 
 // appendRest appends all that follows the data, for an envelope with stats.
 func (e envelope) appendRest(opening []byte) (jsontext.Value, error) {

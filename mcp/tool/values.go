@@ -46,15 +46,15 @@ var encoding = json.JoinOptions(
 
 // encodeLabels writes what reflection would, for the commonest map, in half of the time.
 func encodeLabels(encoder *jsontext.Encoder, labels map[string]string) error {
-	const usualCount = 16
-	names := make([]string, 0, usualCount)
-	for name := range labels {
-		names = append(names, name)
+	const usualCount = 8
+	pairs := make([][2]string, 0, usualCount)
+	for name, value := range labels {
+		pairs = append(pairs, [2]string{name, value})
 	}
-	slices.Sort(names)
+	slices.SortFunc(pairs, func(a, b [2]string) int { return cmp.Compare(a[0], b[0]) })
 	err := encoder.WriteToken(jsontext.BeginObject)
-	for _, name := range names {
-		err = cmp.Or(err, encoder.WriteToken(jsontext.String(name)), encoder.WriteToken(jsontext.String(labels[name])))
+	for _, pair := range pairs {
+		err = cmp.Or(err, encoder.WriteToken(jsontext.String(pair[0])), encoder.WriteToken(jsontext.String(pair[1])))
 	}
 	return cmp.Or(err, encoder.WriteToken(jsontext.EndObject))
 }

@@ -17,7 +17,7 @@ func TestMain(m *testing.M) { os.Exit(testenv.Run(m.Run)) }
 
 func wantRejected(t *testing.T, verifier *token.Verifier, text, phrase string) {
 	t.Helper()
-	_, err := verifier.Verify(t.Context(), text)
+	_, err := verifier.Verify(t.Context(), token.KeyOf(text))
 	if rejection, ok := token.AsRejection(err); !ok || !strings.Contains(rejection.Reason, phrase) {
 		t.Errorf("got %v, want a rejection with %q", err, phrase)
 	}
@@ -44,7 +44,7 @@ func TestACachedTokenStillExpiresOnTime(t *testing.T) {
 	agent := server.NewOrg(t).Agent(t, token.Spec{ExpiresAt: expiry})
 	verifier := token.NewVerifier(server.DB, func() time.Time { return now })
 	now = now.Add(89 * 24 * time.Hour)
-	if who, err := verifier.Verify(t.Context(), agent.Token); err != nil || who.Org != agent.Org.ID {
+	if who, err := verifier.Verify(t.Context(), token.KeyOf(agent.Token)); err != nil || who.Org != agent.Org.ID {
 		t.Fatalf("got %v, %v", who, err)
 	}
 	now = now.Add(25 * time.Hour)

@@ -45,20 +45,32 @@ func NewVerifier(database *db.DB, now func() time.Time) *Verifier {
 	return &Verifier{now: now, cache: db.NewCache(database, db.TokenChanged, cachedTokens, load)}
 }
 
-// Verify returns the principal of a live token.
-func (v *Verifier) Verify(ctx context.Context, text string) (principal.Principal, error) {
+// A Key is what a token is looked up by. It is empty for a text that cannot be one.
+type Key string
+
+// KeyOf returns the key of a presented text.
+func KeyOf(text string) Key {
 	if !WellFormed(Prefix, text) {
+		return ""
+	}
+	return KeyOfHash(Hash(text))
+}
+
+// KeyOfHash is for the hash that a genuine access token names.
+func KeyOfHash(hash []byte) Key { return Key(cacheKey(hash)) }
+
+// cacheKey spells a hash as the trigger's announcement does.
+func cacheKey(hash []byte) string { return `\x` + hex.EncodeToString(hash) }
+
+// Verify returns the principal of a live token.
+func (v *Verifier) Verify(ctx context.Context, key Key) (principal.Principal, error) {
+	if key == "" {
 		return principal.Principal{}, &Rejection{
 			Reason:  "this is not a whole Spanglass token; check that it was copied completely",
 			Unknown: true,
 		}
 	}
-	return v.VerifyHash(ctx, Hash(text))
-}
-
-// VerifyHash is Verify for the hash that a genuine access token names.
-func (v *Verifier) VerifyHash(ctx context.Context, hash []byte) (principal.Principal, error) {
-	found, err := v.cache.Get(ctx, cacheKey(hash))
+	found, err := v.cache.Get(ctx, string(key))
 	switch {
 	case err != nil:
 		return principal.Principal{}, err
@@ -72,12 +84,7 @@ func (v *Verifier) VerifyHash(ctx context.Context, hash []byte) (principal.Princ
 }
 
 // NeedsLookUp reports whether Verify would have to ask Postgres.
-func (v *Verifier) NeedsLookUp(text string) bool {
-	return WellFormed(Prefix, text) && !v.cache.Has(cacheKey(Hash(text)))
-}
-
-// cacheKey spells a hash as the trigger's announcement does.
-func cacheKey(hash []byte) string { return `\x` + hex.EncodeToString(hash) }
+func (v *Verifier) NeedsLookUp(key Key) bool { return key != "" && !v.cache.Has(string(key)) }
 
 func lookUp(ctx context.Context, database *db.DB, key string) (*credential, error) {
 	hash, err := hex.DecodeString(strings.TrimPrefix(key, `\x`))

@@ -139,7 +139,7 @@ func (s *Seeded) checkAll(ctx context.Context, store *datasource.Store) error {
 // credentials keeps the saved token while it works, so that an agent's configuration outlives a restart.
 func (f *Folder) credentials(ctx context.Context, stores tenancy.Stores, operator principal.Principal, mcpURL string) (Credentials, error) {
 	saved := Saved(f.Path)
-	_, err := token.NewVerifier(stores.DB, time.Now).Verify(ctx, saved.Token)
+	_, err := token.NewVerifier(stores.DB, time.Now).Verify(ctx, token.KeyOf(saved.Token))
 	if _, rejected := token.AsRejection(err); rejected {
 		if err = stores.Tokens.Revoke(ctx, operator, Slug); err == nil || fault.Is(err, fault.NotFound) {
 			saved.Token, _, err = stores.Tokens.Create(ctx, operator, token.Spec{Name: Slug})

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	usualPercent, mostPercent = 100, 200
+	usualPercent, mostPercent = 100, 400
 	// mostBytes bounds the memory that is spent to save time. A larger heap just doubles.
 	mostBytes = 88 << 20
 )
@@ -19,7 +19,7 @@ const (
 // It leaves room under 1 GiB for the program's code, and for what is allocated during a collection.
 const SoftLimit = 768 << 20
 
-// Keep lets the heap grow between collections by twice what is live, up to 88 MiB, for the life of the process.
+// Keep lets the heap grow between collections by four times what is live, up to 88 MiB, for the life of the process.
 func Keep() {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)

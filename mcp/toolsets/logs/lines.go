@@ -51,6 +51,9 @@ func newDraft(entry logdata.Entry, body logdata.Body, most int) draft {
 	}
 	made.Time, made.Level, made.TraceID = entry.Time(), logline.Level(entry, body), logline.TraceID(entry, body)
 	made.Line = clip(strings.TrimRight(entry.Line, "\n"))
+	if len(entry.Metadata)+len(entry.Parsed) == 0 {
+		return made
+	}
 	for _, field := range slices.Concat(entry.Metadata, notInBody(entry.Parsed, body)) {
 		isRepeat := (made.Level != "" && logline.FieldLevel(field) == made.Level) || (made.TraceID != "" && logline.FieldTraceID(field) == made.TraceID)
 		if !isBookkeeping(field) && !isRepeat {
