@@ -66,7 +66,8 @@ func (l *layer) undo(text string) string {
 // carry marks in a text what inner marks in undo(text). It leaves no escape half hidden, which
 // would break JSON.
 func (l *layer) carry(text string, inner, outer marks) {
-	for from, plain := 0, 0; from < len(text); {
+	innerEnd, outerEnd := inner.end(), min(outer.end(), len(text))
+	for from, plain := 0, 0; from < len(text) && (plain < innerEnd || from < outerEnd); {
 		at, char, length := l.next(text, from)
 		for start, end := range inner.runs(plain, plain+at-from) {
 			outer.set(from+start-plain, from+end-plain, len(text))

@@ -12,6 +12,8 @@ type Field struct {
 	rawName, rawValue string
 	hidden            marks
 	isID, wasDirty    bool
+	// bytes has a bit for each byte of rawValue, once that has been searched for copies.
+	bytes byteBits
 	// isGuess says that what is hidden may well be harmless, and so is not hidden in other places.
 	isGuess bool
 }

@@ -48,6 +48,12 @@ var (
 	idNameBytes = setOf(alnumBytes + "_-.:")
 )
 
+// A hexField is a name, and the length of the run of hex digits after it.
+type hexField struct {
+	name   string
+	digits int
+}
+
 // isInID holds if text[from:to] is within a trace or span id, or within one and its name. An
 // organisation's patterns spare those: one for card numbers would otherwise break the digits in
 // them. Other hex digits are not spared.
@@ -70,7 +76,14 @@ func (v *view) isInID(from, to int) bool {
 	}
 	gap := idGapBytes.start(text, start, len(`\\\": \\\"`))
 	name := idNameBytes.start(text, gap, longestName)
-	return from >= name && namesID(text[name:gap], end-start)
+	if from < name || (text[name:gap] == v.lastOther.name && end-start == v.lastOther.digits) {
+		return false
+	}
+	if namesID(text[name:gap], end-start) {
+		return true
+	}
+	v.lastOther = hexField{text[name:gap], end - start}
+	return false
 }
 
 // idPairAround finds the start of a trace id that is joined to a span id, if text[start:end] is

@@ -3,6 +3,7 @@ package mask
 import (
 	"iter"
 	"math/bits"
+	"slices"
 	"strings"
 )
 
@@ -49,6 +50,16 @@ func (m marks) next(from, to int, marked bool) int {
 	return min(from, to)
 }
 
+// end is where the last run ends, or 0.
+func (m marks) end() int {
+	for i, word := range slices.Backward(m) {
+		if word != 0 {
+			return i*wordBits + bits.Len64(word)
+		}
+	}
+	return 0
+}
+
 func (m marks) hasAny(from, to int) bool { return m.next(from, to, true) < to }
 
 // runs yields the bounds of each run of marked bytes within [from, to).
@@ -64,13 +75,23 @@ func (m marks) runs(from, to int) iter.Seq2[int, int] {
 	}
 }
 
+// shownLength is that of a text once each run is replaced by Mark.
+func (m marks) shownLength(length int) int {
+	var before uint64
+	for _, word := range m {
+		length += len(Mark)*bits.OnesCount64(word&^(word<<1|before)) - bits.OnesCount64(word)
+		before = word >> (wordBits - 1)
+	}
+	return length
+}
+
 // apply replaces each run with Mark.
 func (m marks) apply(text string) string {
 	if m == nil {
 		return text
 	}
 	var shown strings.Builder
-	shown.Grow(len(text) + len(Mark))
+	shown.Grow(m.shownLength(len(text)))
 	done := 0
 	for from, to := range m.runs(0, len(text)) {
 		shown.WriteString(text[done:from])

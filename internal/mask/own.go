@@ -10,24 +10,25 @@ const longestPair = 4 << 10
 // findOwn marks the matches of an organisation's patterns.
 func (v *view) findOwn(set *regexset.Set) {
 	namesRead := 0
-	v.finder.Find(&v.meter, set, v.text, func(match regexset.Match) {
+	// The names come last, so what is hidden by then needs no second look.
+	isWanted := func(pattern, from int) bool {
+		return pattern < v.own.count || (from >= namesRead && !v.hidden.has(from))
+	}
+	v.finder.FindSome(&v.meter, set, v.text, isWanted, func(match regexset.Match) {
 		if match.Pattern < v.own.count {
 			if !v.isInID(match.From, match.To) {
 				v.hide(match.From, match.To)
 			}
 			return
 		}
-		// The names come last, so what is hidden by now needs no second look.
-		if match.From >= namesRead && !v.hidden.has(match.From) {
-			from, to := nameAround(v.text, match.From)
-			namesRead = max(to, match.To)
-			v.eachValue(from, namesRead, func(found assignment) {
-				v.judgePair(found)
-				if found.to-found.from > longestPair {
-					namesRead = found.to // or a text that is all names would take quadratic time
-				}
-			})
-		}
+		from, to := nameAround(v.text, match.From)
+		namesRead = max(to, match.To)
+		v.eachValue(from, namesRead, func(found assignment) {
+			v.judgePair(found)
+			if found.to-found.from > longestPair {
+				namesRead = found.to // or a text that is all names would take quadratic time
+			}
+		})
 	})
 }
 

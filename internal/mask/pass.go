@@ -29,6 +29,8 @@ type Pass struct {
 	isQuoting bool
 
 	names names
+	// lastOther was found to be no id. Line after line has the same.
+	lastOther hexField
 	// The rest is room that one text after another uses.
 	view            view
 	finder, pairing regexset.Finder

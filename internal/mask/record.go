@@ -153,7 +153,15 @@ func (r *Record) value(f *Field, isParsed bool) string {
 		return Mark
 	}
 	var copies marks
-	r.markCopies(f.rawValue, &copies, false)
+	if f.bytes == 0 {
+		f.bytes = bitsOf(f.rawValue)
+	}
+	for _, secret := range r.secrets {
+		if f.mayHold(secret) {
+			r.markCopies(f.rawValue, &copies, false)
+			break
+		}
+	}
 	if copies == nil && !isParsed && r.pass.Err() == nil {
 		return f.Value
 	}
@@ -167,6 +175,22 @@ func (r *Record) value(f *Field, isParsed bool) string {
 	}
 	again.add(f.hidden, 0)
 	return r.pass.show(f.rawValue, again.hidden)
+}
+
+// byteBits is a set of bytes in which every 64th shares a bit.
+type byteBits uint64
+
+func bitsOf(text string) (bits byteBits) {
+	for i := range len(text) {
+		bits |= 1 << (text[i] % 64)
+	}
+	return bits
+}
+
+// mayHold spares most searches of a stream's labels, which are made again for each of its lines.
+func (f *Field) mayHold(secret string) bool {
+	return len(secret) >= shortestCopy && len(secret) <= len(f.rawValue) &&
+		f.bytes>>(secret[0]%64)&1 != 0 && bitsOf(secret[:shortestCopy])&^f.bytes == 0
 }
 
 // markExtracted marks what is hidden of a value at any place in the line that it may have been

@@ -72,6 +72,11 @@ func (s *scan) workOut(from state, class uint32) state {
 	return to
 }
 
+// matched returns the patterns that matched, if the state is notable.
 func (s *scan) matched(at state) uint64 {
-	return uint64(s.cells[at+s.width-matchCells].Load()) | uint64(s.cells[at+s.width-1].Load())<<32
+	if at <= notable {
+		return 0
+	}
+	cells := s.cells[at-notable+s.width-matchCells:][:matchCells]
+	return uint64(cells[0].Load()) | uint64(cells[1].Load())<<32
 }

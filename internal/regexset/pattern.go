@@ -9,8 +9,9 @@ import (
 // Pattern is one RE2 expression. It is safe for concurrent use.
 type Pattern struct {
 	automaton
-	// prefix is what every match starts with.
+	// prefix is what every match starts with, in any case if foldsPrefix is set.
 	prefix       string
+	foldsPrefix  bool
 	size         int
 	lane         int
 	matchesEmpty bool
@@ -33,7 +34,10 @@ func Compile(expression string) (*Pattern, error) {
 	if length, ok := fixedLength(tree); ok {
 		p.length = length
 	}
-	p.prefix, _ = compiled.Prefix()
+	if p.prefix, _ = compiled.Prefix(); p.prefix == "" {
+		p.prefix = foldedPrefix(tree)
+		p.foldsPrefix = p.prefix != ""
+	}
 	p.matchesEmpty = matchesEmpty(compiled)
 	return p, nil
 }

@@ -54,7 +54,7 @@ func pick(random *rand.Rand, choices ...string) string { return choices[random.I
 func randomExpression(random *rand.Rand, depth int) string {
 	if depth == 0 {
 		return pick(random, "a", "b", "ab", "aab", "k", "é", "1", " ", `\n`, ".", `(?s:.)`, `\d`, `\w`, `\S`, `[^a]`, `\pL`,
-			`\b`, `\B`, "^", "$", "(?m:^)", "(?m:$)", "(?i:k)", "(?i:éa)", "😀", `[^\s\S]`)
+			`\b`, `\B`, "^", "$", "(?m:^)", "(?m:$)", "(?i:k)", "(?i:a1b)", "(?i:éa)", "😀", `[^\s\S]`)
 	}
 	left, right := randomExpression(random, depth-1), randomExpression(random, random.IntN(depth))
 	switch random.IntN(4) {
@@ -89,6 +89,7 @@ func TestMatchesAreThoseOfPackageRegexp(t *testing.T) {
 			text := randomText(random, random.IntN(30), "a", "a", "b", "k", "K", "\u212a", "é", "É", "1", " ", "\n", "😀", "\xff")
 			matches += wantLikeRegexp(t, set, text)
 		}
+		matches += wantLikeRegexp(t, set, randomText(random, random.IntN(20), "a", "A1B", "a1b", "b", "K", "1", " ", "\n"))
 	}
 	if matches < 10_000 {
 		t.Errorf("only %d matches were compared", matches)

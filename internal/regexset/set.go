@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
+	"sync/atomic"
 )
 
 // MostPatterns is how many a set can hold.
@@ -17,8 +18,12 @@ type Set struct {
 	// automata has one for each lane, or only one if all patterns are of the same.
 	automata []*automaton
 	members  []*Pattern
-	// prefixes, if there are any, has the start of every match.
-	prefixes []string
+	// prefixes, if there are any, has the start of every match. If some may be in any case, all are
+	// blurred.
+	prefixes  []string
+	isBlurred bool
+	// classes has each lane's class of each ASCII character, once the automata have been used.
+	classes atomic.Pointer[laneClasses]
 }
 
 // NewSet takes up to MostPatterns.
@@ -28,6 +33,11 @@ func NewSet(patterns []*Pattern) *Set {
 	for number, pattern := range patterns {
 		byLane[pattern.lane] = append(byLane[pattern.lane], numbered{pattern.patterns[0].expression, number})
 		set.prefixes = append(set.prefixes, pattern.prefix)
+		set.isBlurred = set.isBlurred || pattern.foldsPrefix
+	}
+	for i := 0; set.isBlurred && i < len(set.prefixes); i++ {
+		blurred, _ := blur(nil, set.prefixes[i])
+		set.prefixes[i] = string(blurred)
 	}
 	for _, lane := range byLane {
 		if len(lane) == len(patterns) {
@@ -58,15 +68,24 @@ type Match struct {
 // ready.
 type Finder struct {
 	// starts has for each pattern in found a bit for each byte at which it may match.
-	starts [][]uint64
-	found  uint64
+	starts  [][]uint64
+	found   uint64
+	blurred []byte
 }
 
 // Find calls each with the matches that regexp's FindAll gives for each pattern, but for the empty
 // ones. It returns early if the meter stops.
 func (f *Finder) Find(meter *Meter, set *Set, text string, each func(Match)) {
+	f.FindSome(meter, set, text, func(int, int) bool { return true }, each)
+}
+
+// FindSome is Find for a caller that can tell from a match's start that it has no use for it. The
+// pattern is then tried at its next start.
+func (f *Finder) FindSome(
+	meter *Meter, set *Set, text string, isWanted func(pattern, from int) bool, each func(Match),
+) {
 	f.found = 0
-	if set.mayMatch(text) {
+	if f.mayMatch(set, text) {
 		f.markStarts(meter, set, text)
 	}
 	for found := f.found; found != 0; found &= found - 1 {
@@ -75,7 +94,7 @@ func (f *Finder) Find(meter *Meter, set *Set, text string, each func(Match)) {
 		for i, word := range f.starts[number] {
 			for ; word != 0; word &= word - 1 {
 				from := i*64 + bits.TrailingZeros64(word)
-				if from < done {
+				if from < done || !isWanted(number, from) {
 					continue
 				}
 				to := from + pattern.length
@@ -92,13 +111,4 @@ func (f *Finder) Find(meter *Meter, set *Set, text string, each func(Match)) {
 			}
 		}
 	}
-}
-
-func (s *Set) mayMatch(text string) bool {
-	for _, prefix := range s.prefixes {
-		if strings.Contains(text, prefix) {
-			return true
-		}
-	}
-	return s.prefixes == nil && len(s.members) > 0
 }

@@ -45,11 +45,12 @@ func isGap(tree *syntax.Regexp) bool {
 		(tree.Op == syntax.OpCharClass && slices.Contains(tree.Rune, unicode.MaxRune))
 }
 
+func isWide(char rune) bool { return char >= utf8.RuneSelf }
+
 // fixedLength returns the length in bytes that every match has, if it is plain that there is one.
 // Such a pattern has no gap, so the backward pass finds its starts exactly, and no forward pass is
 // needed.
 func fixedLength(tree *syntax.Regexp) (length int, ok bool) {
-	isWide := func(char rune) bool { return char >= utf8.RuneSelf }
 	switch tree.Op {
 	case syntax.OpWordBoundary, syntax.OpNoWordBoundary:
 		return 0, true

@@ -7,8 +7,27 @@ import (
 
 // A search reads a text backwards with the automata of a set, side by side.
 type search struct {
-	scans []scan
-	now   [lanes]state
+	scans   []scan
+	now     [lanes]state
+	classes *laneClasses
+}
+
+// laneClasses has a byte for each lane's class of a character. ASCII's classes are the first, so they fit.
+type laneClasses [utf8.RuneSelf]uint32
+
+// classesOf can keep them, since a table that is made anew has the same alphabet.
+func classesOf(set *Set, scans []scan) *laneClasses {
+	if known := set.classes.Load(); known != nil || len(scans) == 1 {
+		return known
+	}
+	classes := new(laneClasses)
+	for lane := range scans {
+		for char, class := range scans[lane].ascii {
+			classes[char] |= class << (8 * lane)
+		}
+	}
+	set.classes.Store(classes)
+	return classes
 }
 
 func (f *Finder) markStarts(meter *Meter, set *Set, text string) {
@@ -20,6 +39,7 @@ func (f *Finder) markStarts(meter *Meter, set *Set, text string) {
 		}
 		s.now[lane] = scans[lane].firsts[kindOf(-1)]
 	}
+	s.classes = classesOf(set, s.scans)
 	for at := len(text); at >= 0; {
 		floor := max(at-stepsBetweenLooks, 0)
 		if !meter.Spend(at - floor) {
@@ -56,48 +76,38 @@ func skipBack(s *scan, text string, now state) (_ state, left int) {
 	return now, left
 }
 
-// A hit is a place where some lane matched, and the states there.
-type hit struct {
-	left uint32
-	now  [lanes]state
-}
-
 // runBack is skipBack for all lanes, and marks the matches on its way. It returns where it stopped.
 func (f *Finder) runBack(s *search, text string, floor, at int) int {
-	var hits [32]hit
 	for {
-		left, count := s.skipBack(text[floor:at], &hits)
-		for _, hit := range hits[:count] {
-			matched := s.scans[0].matched(hit.now[0]) | s.scans[1].matched(hit.now[1]) | s.scans[2].matched(hit.now[2])
-			f.mark(matched, floor+int(hit.left), len(text))
+		left, a, b, c := s.skipBack(text[floor:at])
+		if a == 0 || b == 0 || c == 0 {
+			// A table does not know the last character. The states before it were not kept.
+			_, s.now[0], s.now[1], s.now[2] = s.skipBack(text[floor+left+1 : at])
+			return floor + left + 1
 		}
-		if at = floor + left; count < len(hits) {
+		s.now[0], s.now[1], s.now[2], at = a&^notable, b&^notable, c&^notable, floor+left
+		if (a|b|c)&notable == 0 {
 			return at
 		}
+		f.mark(s.scans[0].matched(a)|s.scans[1].matched(b)|s.scans[2].matched(c), at+1, len(text))
 	}
 }
 
-// skipBack also stops when hits is full. Nearly all the time goes here. It calls nothing, so that the
-// states stay in registers and the processor waits for the three tables at once.
-func (s *search) skipBack(text string, hits *[32]hit) (left, count int) {
-	a, b, c := &s.scans[0], &s.scans[1], &s.scans[2]
-	asciiA, asciiB, asciiC := &a.ascii, &b.ascii, &c.ascii
-	nowA, nowB, nowC := s.now[0], s.now[1], s.now[2]
-	for left = len(text); left > 0 && text[left-1] < utf8.RuneSelf; left-- {
-		char := text[left-1]
-		nextA, nextB, nextC := a.cells[nowA+asciiA[char]].Load(), b.cells[nowB+asciiB[char]].Load(), c.cells[nowC+asciiC[char]].Load()
-		if ((nextA-1)|(nextB-1)|(nextC-1))&notable != 0 {
-			if nextA == 0 || nextB == 0 || nextC == 0 || count == len(hits) {
-				break
-			}
-			nextA, nextB, nextC = nextA&^notable, nextB&^notable, nextC&^notable
-			hits[count] = hit{index(left), [lanes]state{nextA, nextB, nextC}}
-			count++
+// skipBack reads ASCII from the end of a text, up to and with a character at which some state is
+// notable or unknown. Nearly all the time goes here. It keeps so little that the states stay in
+// registers, and the processor waits for the three tables at once.
+func (s *search) skipBack(text string) (left int, a, b, c state) {
+	cellsA, cellsB, cellsC, classes := s.scans[0].cells, s.scans[1].cells, s.scans[2].cells, s.classes[:]
+	a, b, c = s.now[0], s.now[1], s.now[2]
+	for left = len(text); left > 0 && text[left-1] < utf8.RuneSelf; {
+		left--
+		of := classes[text[left]]
+		a, b, c = cellsA[a+of&0xff].Load(), cellsB[b+of>>8&0xff].Load(), cellsC[c+of>>16].Load()
+		if ((a-1)|(b-1)|(c-1))&notable != 0 {
+			break
 		}
-		nowA, nowB, nowC = nextA, nextB, nextC
 	}
-	s.now = [lanes]state{nowA, nowB, nowC}
-	return left, count
+	return left, a, b, c
 }
 
 // stepBack reads the character before text[at], or the edge. It returns the patterns that match
@@ -111,9 +121,7 @@ func (s *search) stepBack(text string, at int) (matched uint64, size int) {
 		one := &s.scans[lane]
 		next := one.next(s.now[lane], one.classOf(char))
 		s.now[lane] = next &^ notable
-		if next > notable {
-			matched |= one.matched(s.now[lane])
-		}
+		matched |= one.matched(next)
 	}
 	return matched, size
 }
@@ -121,7 +129,9 @@ func (s *search) stepBack(text string, at int) (matched uint64, size int) {
 func (f *Finder) mark(patterns uint64, at, length int) {
 	for fresh := patterns &^ f.found; fresh != 0; fresh &= fresh - 1 {
 		number := bits.TrailingZeros64(fresh)
-		f.starts = append(f.starts, make([][]uint64, max(number+1-len(f.starts), 0))...)
+		if number >= len(f.starts) {
+			f.starts = append(f.starts, make([][]uint64, number+1-len(f.starts))...)
+		}
 		f.starts[number] = append(f.starts[number][:0], make([]uint64, length/64+1)...)
 	}
 	for f.found |= patterns; patterns != 0; patterns &= patterns - 1 {
