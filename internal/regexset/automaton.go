@@ -42,7 +42,7 @@ func (s *scan) begin(a *automaton, meter *Meter) bool {
 
 // next returns the state after a character of a class, or dead if the meter has stopped.
 func (s *scan) next(from state, class uint32) state {
-	if to := s.cells[from+class].Load(); to != 0 {
+	if to := s.cells[from+class].Load(); to != unknown {
 		return to
 	}
 	return s.workOut(from, class)

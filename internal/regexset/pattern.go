@@ -95,7 +95,7 @@ func (s *scan) skipForward(text string, now state, at, end int) (state, int, int
 	cells, ascii := s.cells, &s.ascii
 	for ; at < len(text) && text[at] < utf8.RuneSelf; at++ {
 		next := cells[now+ascii[text[at]]].Load()
-		if next == 0 {
+		if next == unknown {
 			break
 		}
 		if next == dead {

@@ -12,8 +12,8 @@ type search struct {
 	classes *laneClasses
 }
 
-// laneClasses has a byte for each lane's class of a character. ASCII's classes are the first, so they fit.
-type laneClasses [utf8.RuneSelf]uint32
+// laneClasses has each lane's class of a character. ASCII's classes are the first, so they fit a byte.
+type laneClasses [lanes][utf8.RuneSelf]uint8
 
 // classesOf can keep them, since a table that is made anew has the same alphabet.
 func classesOf(set *Set, scans []scan) *laneClasses {
@@ -23,7 +23,7 @@ func classesOf(set *Set, scans []scan) *laneClasses {
 	classes := new(laneClasses)
 	for lane := range scans {
 		for char, class := range scans[lane].ascii {
-			classes[char] |= class << (8 * lane)
+			classes[lane][char] = uint8(class) //nolint:gosec // as above
 		}
 	}
 	set.classes.Store(classes)
@@ -68,7 +68,7 @@ func skipBack(s *scan, text string, now state) (_ state, left int) {
 	cells, ascii := s.cells, &s.ascii
 	for left = len(text); left > 0 && text[left-1] < utf8.RuneSelf; left-- {
 		next := cells[now+ascii[text[left-1]]].Load()
-		if (next-1)&notable != 0 {
+		if next&notable != 0 {
 			break
 		}
 		now = next
@@ -80,7 +80,7 @@ func skipBack(s *scan, text string, now state) (_ state, left int) {
 func (f *Finder) runBack(s *search, text string, floor, at int) int {
 	for {
 		left, a, b, c := s.skipBack(text[floor:at])
-		if a == 0 || b == 0 || c == 0 {
+		if a == unknown || b == unknown || c == unknown {
 			// A table does not know the last character. The states before it were not kept.
 			_, s.now[0], s.now[1], s.now[2] = s.skipBack(text[floor+left+1 : at])
 			return floor + left + 1
@@ -97,17 +97,18 @@ func (f *Finder) runBack(s *search, text string, floor, at int) int {
 // notable or unknown. Nearly all the time goes here. It keeps so little that the states stay in
 // registers, and the processor waits for the three tables at once.
 func (s *search) skipBack(text string) (left int, a, b, c state) {
-	cellsA, cellsB, cellsC, classes := s.scans[0].cells, s.scans[1].cells, s.scans[2].cells, s.classes[:]
+	cellsA, cellsB, cellsC, classes := s.scans[0].cells, s.scans[1].cells, s.scans[2].cells, s.classes
 	a, b, c = s.now[0], s.now[1], s.now[2]
-	for left = len(text); left > 0 && text[left-1] < utf8.RuneSelf; {
-		left--
-		of := classes[text[left]]
-		a, b, c = cellsA[a+of&0xff].Load(), cellsB[b+of>>8&0xff].Load(), cellsC[c+of>>16].Load()
-		if ((a-1)|(b-1)|(c-1))&notable != 0 {
-			break
+	for left = len(text) - 1; left >= 0 && text[left] < utf8.RuneSelf; left-- {
+		char := text[left]
+		a = cellsA[a+state(classes[0][char])].Load()
+		b = cellsB[b+state(classes[1][char])].Load()
+		c = cellsC[c+state(classes[2][char])].Load()
+		if (a|b|c)&notable != 0 {
+			return left, a, b, c
 		}
 	}
-	return left, a, b, c
+	return left + 1, a, b, c
 }
 
 // stepBack reads the character before text[at], or the edge. It returns the patterns that match

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 )
 
-// A state is where its row starts in a table. A row has the next state for each class, or 0 while
-// that is yet to be worked out. Two more cells have the patterns that matched just before the
+// A state is where its row starts in a table. A row has the next state for each class, which is unknown
+// until it has been worked out. Two more cells have the patterns that matched just before the
 // character that led here.
 type state = uint32
 
@@ -19,6 +19,7 @@ const (
 	// more.
 	notable state = 1 << 31
 	dead          = notable
+	unknown       = ^state(0)
 )
 
 // Of the last character, ^, $ and \b need only its kind. These are one of each.
@@ -100,6 +101,9 @@ func (t *table) intern(key []byte) state {
 		t.stateBytes += (len(grown) - len(cells)) * cellBytes
 		cells = grown
 		t.cells.Store(&grown)
+	}
+	for class := range t.width - matchCells {
+		cells[added+class].Store(unknown)
 	}
 	low, high := binary.LittleEndian.Uint32(key[1:]), binary.LittleEndian.Uint32(key[5:])
 	cells[added+t.width-matchCells].Store(low)
