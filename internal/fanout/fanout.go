@@ -10,8 +10,6 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -54,38 +52,6 @@ func All(ctx context.Context, works ...func(context.Context) error) error {
 	return run(ctx, len(works), len(works), func(ctx context.Context, i int) error {
 		return works[i](ctx)
 	})
-}
-
-// After starts work once a delay has passed, and until then costs no goroutine. The caller must Wait.
-func After(ctx context.Context, delay time.Duration, work func(context.Context) error) *Delayed {
-	d := &Delayed{done: make(chan error, 1)}
-	d.timer = time.AfterFunc(delay, func() { d.done <- Safely(ctx, work) })
-	return d
-}
-
-// Delayed is work that has not started, or has.
-type Delayed struct {
-	timer *time.Timer
-	done  chan error
-
-	mutex       sync.Mutex
-	isCalledOff bool
-}
-
-// CallOff keeps the work from starting, and reports whether it never will. It is safe from any goroutine.
-func (d *Delayed) CallOff() bool {
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	d.isCalledOff = d.isCalledOff || d.timer.Stop()
-	return d.isCalledOff
-}
-
-// Wait calls the work off, or waits for it if it has started. Call it once.
-func (d *Delayed) Wait() (started bool, err error) {
-	if d.CallOff() {
-		return false, nil
-	}
-	return true, <-d.done
 }
 
 // Safely runs work on the caller's goroutine. It is for code that a library calls on one of its own.

@@ -62,3 +62,23 @@ func TestNoMoreThanTheBoundRunAtOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestDelayedWorkRunsOnlyIfItIsNotCalledOffInTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var runs atomic.Int64
+		work := func(context.Context) error {
+			time.Sleep(time.Minute)
+			runs.Add(1)
+			panic("late")
+		}
+		early, late := fanout.After(t.Context(), time.Second, work), fanout.After(t.Context(), time.Second, work)
+		wasInTime := early.CallOff()
+		time.Sleep(2 * time.Second)
+		if started, err := early.Wait(); !wasInTime || started || err != nil {
+			t.Errorf("work that was called off gave %v, %v, %v", wasInTime, started, err)
+		}
+		if started, err := late.Wait(); !started || !fault.Is(err, fault.Internal) || runs.Load() != 1 {
+			t.Errorf("work that had started gave %v, %v, after %d runs", started, err, runs.Load())
+		}
+	})
+}

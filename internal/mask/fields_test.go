@@ -84,3 +84,26 @@ func TestAnAnnotationDoesNotQuoteAHiddenLabel(t *testing.T) {
 		t.Errorf("got %v and %v", own, annotations)
 	}
 }
+
+func TestAValueThatWasPlainOnceIsStillJudgedWhereItStandsOtherwise(t *testing.T) {
+	t.Parallel()
+	pass := maskerOf(t, `cust_\d+`).Brief()
+	if label, field := pass.Label("secret", "grafana").Value, pass.Value("secret", "grafana"); label != "grafana" || field != mask.Mark {
+		t.Errorf("the label is %s, and then the field is %s", label, field)
+	}
+	if own, copied := pass.Value("a", "hunter2"), pass.Field("a", "hunter2", mask.Origin{Name: "password"}).Value; own != "hunter2" || copied != mask.Mark {
+		t.Errorf("the field is %s, and then a password under its name is %s", own, copied)
+	}
+	for _, example := range [][2]labels{
+		{{"job": "Zx81kQp0aa", "token": ""}, {"job": "Zx81kQp0aa", "token": ""}},
+		{{"job": "Zx81kQp0aa", "token": "Zx81kQp0aa"}, {"job": mask.Mark, "token": mask.Mark}},
+		{{"job": "cust_7"}, {"job": mask.Mark}},
+		{{"job": "\x1b[31mcart"}, {"job": "cart"}},
+		{{"cust_7": "a"}, {mask.Mark: "a"}},
+		{{"cust_7": "a"}, {mask.Mark: "a"}},
+	} {
+		if got := pass.Labels(example[0]); !maps.Equal(got, example[1]) {
+			t.Errorf("got %v, want %v", got, example[1])
+		}
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/spanglass/internal/fault"
+	"example.com/spanglass/internal/mask"
 	"example.com/spanglass/internal/timespec"
 	"example.com/spanglass/tenancy/secret"
 )
@@ -34,7 +35,7 @@ func FuzzArguments(f *testing.F) {
 	}
 	declared := Read(Spec{Name: "fuzzed", Example: fuzzedIn{}}, func(context.Context, *Call, fuzzedIn) (Values, error) { return Values{}, nil })
 	f.Fuzz(func(t *testing.T, raw []byte) {
-		if audited := auditedArguments(raw, nil); audited.Kind() != '{' || !audited.IsValid(jsontext.AllowDuplicateNames(true)) {
+		if audited := auditedArguments(raw, new(mask.Masker).Brief()); audited.Kind() != '{' || !audited.IsValid(jsontext.AllowDuplicateNames(true)) {
 			t.Errorf("audited as %s", audited)
 		}
 		bound, err := declared.bind(raw)
