@@ -14,6 +14,10 @@ const ServiceGraph = "traces_service_graph_request_"
 // unknown is what Istio writes for a peer without a proxy, or for one that it never reached.
 const unknown = "unknown"
 
+// unansweredFlags are Envoy's for a request that no pod answered: it found none, could not connect, was cut off,
+// gave up, or refused the request itself.
+const unansweredFlags = "UH|NC|DF|UF|UC|UR|UT|UO|DO|FI"
+
 func istio(only ...condition) Family {
 	return Family{
 		kind: HTTPMetrics, counters: []string{"istio_requests_total"},
@@ -25,7 +29,7 @@ func istio(only ...condition) Family {
 func linkerd(only ...condition) Family {
 	return Family{
 		kind: HTTPMetrics, counters: []string{"response_total"}, histograms: []string{"response_latency_ms"}, unit: milliseconds,
-		services: []string{"deployment", "statefulset", "daemonset", "k8s_job", "app"},
+		services: []string{"deployment", "statefulset", "daemonset", "k8s_job", "app", "replicaset", "replicationcontroller"},
 		// Port 4191 is the proxy's own, for its probes and scrapes.
 		only: append(only, condition{"target_port", "!=", "4191"}, condition{"target_addr", "!~", ".*:4191"}),
 	}
@@ -36,13 +40,14 @@ func meshFamilies() []Family {
 	bySource := condition{"reporter", "=~", "source"}
 	sent := istio(bySource, condition{"destination_canonical_service", "!=", unknown}, condition{"destination_workload", "!=", unknown})
 	sent.vantage = OnTheWay
-	// With no healthy upstream, a failed connection or an open circuit breaker, only the caller's proxy sees a request.
-	lost := istio(bySource, condition{"destination_workload", "=~", unknown},
-		condition{"destination_service", "=~", `.+\.svc\..+`}, condition{"response_flags", "=~", "(.*,)?U[HFO](,.*)?"})
+	lost := istio(condition{"reporter", "=~", "source|waypoint"}, condition{"destination_workload", "=~", unknown},
+		condition{"destination_service", "=~", `.+\.svc\..+`}, condition{"response_flags", "=~", "(.*,)?(" + unansweredFlags + ")(,.*)?"})
 	lost.protocol, lost.vantage, lost.histograms, lost.services = Undelivered, OnTheWay, nil, []string{"destination_service_name"}
-	return []Family{
-		istio(condition{"reporter", "=~", "destination|waypoint"}), linkerd(condition{"direction", "=~", "inbound"}), sent, lost,
-	}
+	// A proxy that has no cluster for the service writes the request's Host in place of its name.
+	lost.after = `\.[^.]+\.svc\..+`
+	// A waypoint takes the destination's name from the pod that answered.
+	received := istio(condition{"reporter", "=~", "destination|waypoint"}, condition{"destination_canonical_service", "!=", unknown})
+	return []Family{received, linkerd(condition{"direction", "=~", "inbound"}), sent, lost}
 }
 
 // Mesh is the metric in which a service mesh counts the calls between services.
@@ -61,7 +66,10 @@ func Meshes(metrics []RequestMetric) (meshes []Mesh) {
 		{
 			// What a proxy receives does not name the caller's workload.
 			RequestMetric: RequestMetric{family: linkerd(condition{"direction", "=~", "outbound"})}, callers: linkerd().services,
-			callees: []string{"dst_deployment", "dst_statefulset", "dst_daemonset", "dst_k8s_job", "dst_service", "authority"},
+			callees: []string{
+				"dst_deployment", "dst_statefulset", "dst_daemonset", "dst_k8s_job", "dst_service", "dst_replicaset",
+				"dst_replicationcontroller", "authority",
+			},
 		},
 	}
 	for _, mesh := range known {

@@ -10,6 +10,8 @@ func TestEveryServiceOfAMixedFleetIsCountedOnce(t *testing.T) {
 		pier    = "http_requests_total job=pier status=200|500"
 		istio   = "istio_requests_total job=pods destination_canonical_service=ferry "
 		linkerd = "response_total job=linkerd-proxy status_code=200|502 "
+		unsent  = "istio_requests_total job=pods destination_service=ferry.sea.svc.cluster.local response_code=503 @share=0.1" + unanswered
+		beyla   = " source=beyla service_namespace=sea span_name=/book status_code=STATUS_CODE_UNSET|STATUS_CODE_ERROR"
 	)
 	for name, c := range map[string]struct {
 		services string
@@ -37,7 +39,21 @@ func TestEveryServiceOfAMixedFleetIsCountedOnce(t *testing.T) {
 		"Istio, from both ends": {"ferry", []string{
 			istio + "app=pier reporter=source response_code=200|503", istio + "app=ferry reporter=destination response_code=200|503",
 		}},
-		"Istio with gRPC": {"ferry", []string{istio + "reporter=destination response_code=200 grpc_response_status=0|14"}},
+		"Istio's waypoint finds no pod": {"ferry", []string{
+			istio + "reporter=waypoint destination_workload=ferry-v1 response_code=200 @share=0.9",
+			unsent + "reporter=waypoint destination_service_name=ferry response_flags=UH",
+		}},
+		"Istio knows only the Host": {"ferry", []string{
+			istio + "reporter=destination destination_workload=ferry-v1 response_code=200 @share=0.9",
+			unsent + "reporter=source destination_service_name=ferry.sea.svc.cluster.local:8080 response_flags=NC",
+		}},
+		"Beyla's span metrics, under either name": {"ferry pier", []string{
+			"traces_spanmetrics_calls_total service=ferry job=sea/ferry span_kind=SPAN_KIND_SERVER" + beyla,
+			"traces_spanmetrics_calls_total service=ferry job=sea/ferry span_kind=SPAN_KIND_CLIENT" + beyla,
+			"traces_span_metrics_calls_total service_name=pier job=sea/pier span_kind=SPAN_KIND_SERVER" + beyla,
+		}},
+		"Linkerd on a bare replica set": {"ferry", []string{linkerd + "replicaset=ferry direction=inbound"}},
+		"Istio with gRPC":               {"ferry", []string{istio + "reporter=destination response_code=200 grpc_response_status=0|14"}},
 		"Istio beside a service's own": {"ferry", []string{
 			istio + "reporter=destination response_code=200|503", "grpc_server_handled_total job=ferry grpc_code=OK|Internal",
 		}},

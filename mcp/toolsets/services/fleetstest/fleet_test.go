@@ -83,7 +83,7 @@ func programs() []member {
 		usual("otel-old-rpc", "sea.Ferry Book", "rpc_server_duration_milliseconds"+pushed("otel-old-rpc")+
 			"rpc_service=sea.Ferry rpc_method=Book rpc_grpc_status_code=0|14"+inMilliseconds),
 		usual("beyla", "POST /book", current+scraped("beyla-agent")+booking+
-			"service_name=beyla service_namespace=sea http_response_status_code=200|500"+inSeconds),
+			"service_name=beyla service_namespace=sea exported_job=sea/beyla http_response_status_code=200|500"+inSeconds),
 		usual("beyla-rpc", "/sea.Ferry/Book", "rpc_server_duration_seconds"+scraped("beyla-agent")+
 			"service_name=beyla-rpc rpc_system=grpc rpc_method=/sea.Ferry/Book rpc_grpc_status_code=0|2"+inSeconds),
 		usual("grpc-plugin", "sea.Ferry/Book",
