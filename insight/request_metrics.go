@@ -5,18 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/spanglass/connectors/egress"
-
 	"example.com/spanglass/connectors/prometheus"
 	"example.com/spanglass/insight/conventions"
 	"example.com/spanglass/internal/fanout"
 	"example.com/spanglass/internal/query/promql"
 	"example.com/spanglass/internal/timespec"
 )
-
-// A call may have a limit on its requests, which a fleet with many metrics would use up on discovery. Each metric after
-// the usual few therefore has an allowance of its own.
-const usualMetrics, mostToDescribe = 3, 40
 
 // requestMetrics is one discovery. unread are the names of further metrics that seem to count requests.
 type requestMetrics struct {
@@ -56,11 +50,9 @@ func (r *Reader) findRequestMetrics(ctx context.Context, window timespec.Range) 
 	for i := range places {
 		places[i] = i
 	}
+	describers := r.describersOf(ctx, metrics, window)
 	err = fanout.Each(ctx, partsAtOnce, places, func(ctx context.Context, i int) (err error) {
-		if i >= usualMetrics {
-			ctx = egress.WithRequestLimit(ctx, mostToDescribe)
-		}
-		kinds[i], err = r.kindsOf(ctx, metrics[i], window)
+		kinds[i], err = describers[i].kindsOf(ctx, metrics[i])
 		return err
 	})
 	read := slices.Concat(kinds...)
@@ -69,80 +61,82 @@ func (r *Reader) findRequestMetrics(ctx context.Context, window timespec.Range) 
 
 // kindsOf splits a metric by the labels that name the service and the environment, since neighbours may be labelled
 // differently. Each step leaves out the series of one more label, so it ends.
-func (r *Reader) kindsOf(
-	ctx context.Context, metric conventions.RequestMetric, window timespec.Range,
-) (kinds []conventions.RequestMetric, err error) {
+func (d *describer) kindsOf(ctx context.Context, metric conventions.RequestMetric) (kinds []conventions.RequestMetric, err error) {
 	metric.Labels = nil
-	if metric.Labels, err = r.LabelsOfMetric(ctx, metric.Counter, window, metric.Matchers()...); err != nil {
+	if metric.Labels, err = d.labelsOf(ctx, metric.Counter, metric); err != nil {
 		return nil, err
 	}
-	metric.NameLabels(r.ChosenLabels())
-	isSummary := metric.Counter == metric.Histogram && slices.Contains(metric.Labels, "quantile")
+	metric.NameLabels(d.ChosenLabels())
+	isSummary := metric.Counter == metric.Histogram && slices.Contains(metric.Labels, conventions.Quantile)
 	// A backend that ignores the matchers gives the same labels again.
 	isRepeat := slices.Contains(metric.Lacking, metric.Service) || slices.Contains(metric.Lacking, metric.Env)
 	if !metric.IsUsable() || isSummary || isRepeat {
 		return nil, nil
 	}
 	// An admin's choice is final.
-	chosen := r.ChosenLabels()
+	chosen := d.ChosenLabels()
 	hasSeveralEnvs := len(conventions.Environment.Among(conventions.Metrics, metric.Labels)) > 1
 	if hasSeveralEnvs && metric.Having == "" && conventions.Underscored(metric.Env) != chosen.Env {
-		return r.splitByEnv(ctx, metric, window)
+		return d.splitByEnv(ctx, metric)
 	}
 	if shared, others, ok := metric.SplitByJob(); ok && chosen.Service != "job" {
-		return r.kindsOfBoth(ctx, shared, others, window)
+		return d.kindsOfBoth(ctx, shared, others)
 	}
 	own := metric
-	if err := r.describeHistogram(ctx, &own, window); err != nil {
+	if err := d.describeHistogram(ctx, &own); err != nil {
 		return nil, err
 	}
 	if len(metric.ServiceLabels()) > 1 && !metric.IsUniform() && conventions.Underscored(metric.Service) != chosen.Service {
 		metric.Lacking = append(slices.Clone(metric.Lacking), metric.Service)
-		kinds, err = r.kindsOf(ctx, metric, window)
+		kinds, err = d.kindsOf(ctx, metric)
 	}
 	return append([]conventions.RequestMetric{own}, kinds...), err
 }
 
 // splitByEnv parts the series that have the best of the environment's labels from the others.
-func (r *Reader) splitByEnv(
-	ctx context.Context, metric conventions.RequestMetric, window timespec.Range,
-) ([]conventions.RequestMetric, error) {
+func (d *describer) splitByEnv(ctx context.Context, metric conventions.RequestMetric) ([]conventions.RequestMetric, error) {
 	with, without := metric, metric
 	with.Having, without.Lacking = metric.Env, append(slices.Clone(metric.Lacking), metric.Env)
-	return r.kindsOfBoth(ctx, with, without, window)
+	return d.kindsOfBoth(ctx, with, without)
 }
 
-func (r *Reader) kindsOfBoth(
-	ctx context.Context, with, without conventions.RequestMetric, window timespec.Range,
-) ([]conventions.RequestMetric, error) {
-	first, err := r.kindsOf(ctx, with, window)
+func (d *describer) kindsOfBoth(ctx context.Context, with, without conventions.RequestMetric) ([]conventions.RequestMetric, error) {
+	first, err := d.kindsOf(ctx, with)
 	if err != nil {
 		return nil, err
 	}
-	rest, err := r.kindsOf(ctx, without, window)
+	rest, err := d.kindsOf(ctx, without)
 	return append(first, rest...), err
 }
 
 // describeHistogram finds the labels and the unit of a metric's histogram.
-func (r *Reader) describeHistogram(ctx context.Context, metric *conventions.RequestMetric, window timespec.Range) (err error) {
+func (d *describer) describeHistogram(ctx context.Context, metric *conventions.RequestMetric) (err error) {
 	metric.HistogramLabels = metric.Labels
 	if metric.Histogram == "" || metric.Histogram == metric.Counter {
 		return nil
 	}
-	if metric.Counter != metric.Summed+"_count" && !metric.IsUniform() {
-		if metric.HistogramLabels, err = r.LabelsOfMetric(ctx, metric.Histogram, window, metric.Matchers()...); err != nil {
+	if needsHistogramLabels(*metric) {
+		if metric.HistogramLabels, err = d.labelsOf(ctx, metric.Histogram, *metric); err != nil {
 			return err
 		}
 	}
 	switch {
-	case slices.Contains(metric.HistogramLabels, "quantile"):
+	case slices.Contains(metric.HistogramLabels, conventions.Quantile):
 		metric.Histogram = ""
-	case metric.UnitIsAssumed && !metric.IsNative():
-		bounds, err := r.Prometheus().LabelValues(ctx, "le", selectionOf(metric.Histogram, window, metric.Matchers()))
-		metric.FindUnit(bounds.Items)
+	case needsBounds(*metric):
+		bounds, err := d.boundsOf(ctx, *metric)
+		metric.FindUnit(bounds)
 		return err
 	}
 	return nil
+}
+
+func needsHistogramLabels(metric conventions.RequestMetric) bool {
+	return metric.Counter != metric.Summed+"_count" && !metric.IsUniform()
+}
+
+func needsBounds(metric conventions.RequestMetric) bool {
+	return metric.UnitIsAssumed && !metric.IsNative()
 }
 
 // LabelsOfMetric lists the labels of those series of a metric that meet the matchers. There are none if it has none.

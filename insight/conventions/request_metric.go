@@ -40,7 +40,7 @@ type RequestMetric struct {
 	Seconds           float64
 	// UnitIsAssumed says that neither the name nor the convention settles Seconds.
 	UnitIsAssumed bool
-	// Labels are those of Counter, and HistogramLabels those of Histogram.
+	// Labels are those of Counter, and HistogramLabels those of Histogram. They may lack any but ShapeLabels.
 	Labels, HistogramLabels []string
 
 	Service, Env string
@@ -87,10 +87,12 @@ func (m RequestMetric) IsOtherNameOf(other RequestMetric) bool {
 // sharedJobs are the jobs under which Prometheus's usual Kubernetes configuration scrapes every annotated pod or service.
 const sharedJobs = "kubernetes-(pods|service-endpoints)(-slow)?"
 
+// podLabel names the service under those jobs.
+const podLabel = "app_kubernetes_io_name"
+
 // SplitByJob parts the series of a shared job, which their pod's label names, from the others. Elsewhere that label
 // is as often the name of a collector that was scraped. ok is false if there is nothing to part.
 func (m RequestMetric) SplitByJob() (shared, others RequestMetric, ok bool) {
-	const podLabel = "app_kubernetes_io_name"
 	shared, others = m, m
 	shared.family.services, others.family.services = []string{podLabel, "job"}, []string{"job"}
 	shared.family.only = append(slices.Clone(m.family.only), condition{"job", "=~", sharedJobs})
@@ -174,6 +176,9 @@ func (m RequestMetric) IsNative() bool {
 // VMRange is VictoriaMetrics's label for a bucket that is not cumulative, in the form lower...upper.
 const VMRange = "vmrange"
 
+// Quantile is the label that tells a summary from a native histogram.
+const Quantile = "quantile"
+
 // BucketLabels may hold the bounds of a bucket.
 func BucketLabels() []string { return []string{"le", VMRange} }
 
@@ -207,18 +212,25 @@ func (m RequestMetric) ServiceLabels() []string {
 
 // Matchers choose its series among all of Counter.
 func (m RequestMetric) Matchers() (matchers []string) {
+	for _, c := range m.conditions() {
+		matchers = append(matchers, promql.Matcher(c.label, c.operator, c.pattern))
+	}
+	return matchers
+}
+
+func (m RequestMetric) conditions() (all []condition) {
 	for _, c := range m.family.only {
 		if c.operator == "=~" || m.Labels == nil || slices.Contains(m.Labels, c.label) {
-			matchers = append(matchers, promql.Matcher(c.label, c.operator, c.pattern))
+			all = append(all, c)
 		}
 	}
 	for _, label := range m.Lacking {
-		matchers = append(matchers, promql.Matcher(label, "=", ""))
+		all = append(all, condition{label, "=", ""})
 	}
 	if m.Having != "" {
-		matchers = append(matchers, promql.Matcher(m.Having, "!=", ""))
+		all = append(all, condition{m.Having, "!=", ""})
 	}
-	return matchers
+	return all
 }
 
 // OperationLabels are what a query must group by for OperationOf.

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"example.com/spanglass/dev/testenv"
+	"example.com/spanglass/insight/incident"
 	"example.com/spanglass/tenancy/datasource"
 )
 
@@ -94,13 +95,17 @@ func askMap(t *testing.T, agent *testenv.Agent) {
 	wantNames(t, edgesOf(t, agent, "sidecar"), ofSidecar...)
 }
 
-// askInvestigation starts cold, with more metrics than one query or one call's requests can hold.
+// askInvestigation starts cold, with more metrics than one query can hold.
 func askInvestigation(t *testing.T, agent *testenv.Agent) {
 	result := agent.Call(t, "investigate", args{"start": "-15m"})
 	got := testenv.Data[struct {
 		Partial  bool       `json:"partial"`
 		Suspects []struct{} `json:"suspects"`
 	}](t, result)
+	t.Logf("it makes %d requests", result.Stats.Requests)
+	if result.Stats.Requests > incident.MostRequests {
+		t.Errorf("it makes %d requests", result.Stats.Requests)
+	}
 	if got.Partial || len(got.Suspects) > 0 || strings.Contains(result.Text, "request metrics: ") {
 		t.Errorf("of a steady fleet it says %s", result.Text)
 	}
