@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -126,17 +125,17 @@ func (r *Reader) takeCensus(ctx context.Context, metrics []conventions.RequestMe
 func censusSelectors(metrics []conventions.RequestMetric) []string {
 	var names, inUnknownUnit []string
 	for _, metric := range metrics {
-		names = append(names, regexp.QuoteMeta(metric.Counter))
+		names = append(names, metric.Counter)
 		switch {
 		case metric.Histogram == "":
 		case needsBounds(metric):
-			inUnknownUnit = append(inUnknownUnit, regexp.QuoteMeta(metric.Histogram))
+			inUnknownUnit = append(inUnknownUnit, metric.Histogram)
 		case needsHistogramLabels(metric):
-			names = append(names, regexp.QuoteMeta(metric.Histogram))
+			names = append(names, metric.Histogram)
 		}
 	}
 	anyOf := func(names []string) string {
-		return promql.Matcher(promql.NameLabel, "=~", strings.Join(sortedSet(names), "|"))
+		return promql.Matcher(promql.NameLabel, "=~", promql.AnyOf(sortedSet(names)))
 	}
 	selectors := []string{"{" + anyOf(names) + "," + promql.Matcher("le", "=~", "|.*[Ii]nf") + "}"}
 	if inUnknownUnit != nil {

@@ -30,6 +30,8 @@ type coverage struct {
 	seen  []presence
 	// nameless says that some series have no owner.
 	nameless bool
+	// uneven are the owners whose replicas did not all see the same.
+	uneven []string
 }
 
 // coverage finds where the counter has samples. Of named it reads the labels for the environment and the outcome.
@@ -40,11 +42,12 @@ func (c counter) coverage(
 	step := max(time.Minute, (window.Length() / mostSteps).Round(time.Second))
 	// The steps count back from the end, so that the last one ends with the window.
 	first := window.End.Add(-(window.Length() - 1).Truncate(step))
+	by := slices.Concat([]string{c.owner, named.Env}, named.OutcomeLabels(), c.replicas)
 	// Prometheus 2 includes a range's left edge, and would find a sample in two steps.
-	query := fmt.Sprintf("count by (%s) (%s)", promql.Labels(append([]string{c.owner, named.Env}, named.OutcomeLabels()...)...),
+	query := fmt.Sprintf("count by (%s) (%s)", promql.Labels(by...),
 		c.apply("count_over_time", fmt.Sprintf("%dms", step.Milliseconds()-1), ""))
 	result, err := r.Prometheus().QueryRange(ctx, query, timespec.Range{Start: first, End: window.End}, step)
-	found, places := coverage{window: window, slack: 2 * step}, map[[2]string]int{}
+	found, places := coverage{window: window, slack: 2 * step, uneven: c.unevenOwners(result.Series)}, map[[2]string]int{}
 	for _, series := range result.Series {
 		one := presence{
 			owner: series.Labels[c.owner], env: series.Labels[named.Env],

@@ -16,6 +16,9 @@
 // than 100 above what all its series grew by, they are taken for old counters under a new label,
 // and their first values are left out.
 //
+// The copies that Prometheus replicas keep of a series count once. If the replicas of a service did not all see the
+// same, as in a failover, the copies are spliced in a subquery of 120 steps. A step of a chart takes the larger copy.
+//
 // Span metrics without a status code, and service graphs, miss the failures that only such a code
 // shows. Where the traces have any, those are added to each row, and an edge takes the larger count.
 //

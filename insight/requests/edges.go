@@ -148,7 +148,8 @@ func (g *graphMetrics) read(ctx context.Context, r *insight.Reader, evenIfStale 
 		return Graph{}, errNoEdges
 	}
 	envLabel := graphEnvLabel(labels, r.Overrides.MetricEnvLabel)
-	covered, err := counter{name: conventions.ServiceGraph + "total", owner: "client"}.coverage(ctx, r, window, conventions.RequestMetric{Env: envLabel})
+	all := counter{name: conventions.ServiceGraph + "total", owner: "client", replicas: conventions.ReplicaLabels(labels)}
+	covered, err := all.coverage(ctx, r, window, conventions.RequestMetric{Env: envLabel})
 	if err != nil {
 		return Graph{}, err
 	}
@@ -170,7 +171,8 @@ func (g *graphMetrics) read(ctx context.Context, r *insight.Reader, evenIfStale 
 	}
 	covered.in(env).warnOfGaps(r, conventions.ServiceGraph+"total")
 	covered.warnOfUnlabelled(r, env)
-	found, err := g.tally(ctx, r, env, envLabel, conventions.ReplicaLabels(labels))
+	all.splice = spliceOf(covered)
+	found, err := g.tally(ctx, r, all, env, envLabel)
 	if err != nil {
 		return Graph{}, err
 	}
@@ -189,20 +191,16 @@ func graphEnvLabel(labels []string, override string) string {
 	return cmp.Or(conventions.Spellings(labels, candidates...)...)
 }
 
-func (g *graphMetrics) tally(
-	ctx context.Context, r *insight.Reader, env insight.Env, envLabel string, replicas []string,
-) (tally, error) {
-	var matchers []string
+func (g *graphMetrics) tally(ctx context.Context, r *insight.Reader, all counter, env insight.Env, envLabel string) (tally, error) {
 	if !env.All() {
-		matchers = append(matchers, promql.Matcher(envLabel, "=~", env.Pattern))
+		all.matchers = []string{promql.Matcher(envLabel, "=~", env.Pattern)}
 	}
 	var calls, failures, durations []growth
 	errorsKnown := false
-	all := counter{name: conventions.ServiceGraph + "total", matchers: matchers, owner: "client", replicas: replicas}
 	aspect := func(suffix string, native bool) counter {
-		return counter{
-			name: conventions.ServiceGraph + suffix, matchers: matchers, owner: all.owner, replicas: replicas, native: native, whole: &all,
-		}
+		own := all
+		own.name, own.native, own.whole = conventions.ServiceGraph+suffix, native, &all
+		return own
 	}
 	window, by := g.query.Window, []string{"server", "connection_type"}
 	err := r.SideBySide(ctx,

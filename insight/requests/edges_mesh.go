@@ -93,6 +93,7 @@ func readMesh(ctx context.Context, r *insight.Reader, q EdgeQuery, mesh conventi
 	if !env.All() {
 		series = series.Where(promql.Matcher(mesh.Env, "=~", env.Pattern))
 	}
+	series.splice = spliceOf(covered)
 	covered.in(env).warnOfGaps(r, mesh.Counter)
 	covered.warnOfUnlabelled(r, env)
 

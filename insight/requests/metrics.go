@@ -121,10 +121,12 @@ func (m *metricSource) series(env insight.Env) Series {
 	if !env.All() {
 		matchers = append(matchers, promql.Matcher(m.Env, "=~", env.Pattern))
 	}
+	series := SeriesOf(m.RequestMetric, matchers...)
 	if m.query.Detail == Outgoing {
-		return Series{RequestMetric: m.RequestMetric, matchers: append(matchers, m.OutgoingMatchers()...)}
+		series.matchers = append(matchers, m.OutgoingMatchers()...)
 	}
-	return SeriesOf(m.RequestMetric, matchers...)
+	series.splice = spliceOf(m.coverage, m.before)
+	return series
 }
 
 // keyLabels are those that keyOf reads beside the service, given those of the operation.

@@ -167,6 +167,15 @@ type Counting struct {
 	Unjudged []string
 	// Stale says that all its series stop before the window's end.
 	Stale bool
+
+	splice splice
+}
+
+// Series returns its requests that meet some matchers, to be counted over the whole window.
+func (c Counting) Series(matchers ...string) Series {
+	series := SeriesOf(c.RequestMetric, matchers...)
+	series.splice = c.splice
+	return series
 }
 
 // Division is which metrics count the services of a window, and which time them.
@@ -203,7 +212,7 @@ func countingsOf(shares []share) (countings []Counting) {
 	for _, one := range shares {
 		if len(one.owns) > 0 {
 			countings = append(countings, Counting{
-				RequestMetric: one.RequestMetric, Stale: !one.fresh(),
+				RequestMetric: one.RequestMetric, Stale: !one.fresh(), splice: spliceOf(one.coverage),
 				Services: one.owners(func(service string) bool { return one.owns[service] }),
 				Ceded:    one.owners(func(service string) bool { return !one.owns[service] }),
 				Unjudged: one.owners(func(service string) bool { return one.owns[service] && one.has[service].Unjudged }),

@@ -27,6 +27,7 @@ type counter struct {
 	owner string
 	// replicas are the labels in which the copies of one series differ.
 	replicas []string
+	splice   splice
 	// native says that they may be native histograms.
 	native bool
 	// whole, if set, counts all requests of the owners, of which these series are a part or an aspect.
@@ -40,7 +41,7 @@ func (c counter) apply(function, over, suffix string) string {
 
 // born is apply for the series that begin in the range.
 func (c counter) born(function, over string) string {
-	return c.apply(function, over, "") + " unless " + c.apply("count_over_time", birthGap, " offset "+over)
+	return c.apply(function, over, "") + " unless " + c.inAnyCopy() + c.apply("count_over_time", birthGap, " offset "+over)
 }
 
 // counted turns native histograms into their number of observations.
@@ -61,6 +62,9 @@ func (c counter) count(over string, by ...string) string { return promql.Sum(c.e
 // range has counted its last value. If it was reset meanwhile, increase is the larger of the two.
 func (c counter) each(over string) string {
 	both := promql.Part("born", c.counted(c.births(over))) + " or " + c.counted(c.apply("increase", over, ""))
+	if len(c.splice.owners) > 0 {
+		both += " or " + c.spliced(over)
+	}
 	return "max without (" + promql.Labels(append([]string{promql.PartLabel}, c.replicas...)...) + ") (" + both + ")"
 }
 
@@ -74,7 +78,7 @@ func (c counter) histogram(over string, by ...string) string {
 // in the range, and then none of that owner's series is taken for new.
 func (c counter) births(over string) string {
 	whole, owner := c.all(), promql.Labels(c.owner)
-	shrunk := "-" + whole.counted(whole.apply("increase", over, ""))
+	shrunk := "-" + whole.ofOneCopy("max", whole.counted(whole.apply("increase", over, "")))
 	if whole.native {
 		shrunk = "2 * " + shrunk // its first values are last values, which hold the growth too
 	}
@@ -85,9 +89,9 @@ func (c counter) births(over string) string {
 // firstValues writes what each new series began at.
 func (c counter) firstValues(over string) string {
 	if c.native { // which have no minimum
-		return c.counted(c.born("last_over_time", over))
+		return c.ofOneCopy("max", c.counted(c.born("last_over_time", over)))
 	}
-	return c.born("min_over_time", over)
+	return c.ofOneCopy("min", c.born("min_over_time", over))
 }
 
 func (c counter) all() counter {
@@ -101,11 +105,18 @@ func (c counter) all() counter {
 type Series struct {
 	conventions.RequestMetric
 	matchers []string
+	splice   splice
 }
 
 // SeriesOf returns the requests that meet some matchers.
 func SeriesOf(metric conventions.RequestMetric, matchers ...string) Series {
 	return Series{RequestMetric: metric, matchers: slices.Concat(matchers, metric.RequestMatchers())}
+}
+
+// InSteps is for ranges much shorter than the window. In one of those, a replica that takes over misses little.
+func (s Series) InSteps() Series {
+	s.splice = splice{}
+	return s
 }
 
 // Where narrows them further.
@@ -116,13 +127,15 @@ func (s Series) Where(matchers ...string) Series {
 
 func (s Series) counter() counter {
 	return counter{
-		name: s.Counter, matchers: s.matchers, owner: s.Service, replicas: s.Replicas,
+		name: s.Counter, matchers: s.matchers, owner: s.Service, replicas: s.Replicas, splice: s.splice,
 		native: s.IsNative() && s.Counter == s.Histogram,
 	}
 }
 
 func (s Series) durations(name string) counter {
-	return counter{name: name, matchers: s.matchers, owner: s.Service, replicas: s.Replicas, native: s.IsNative(), whole: new(s.counter())}
+	durations := s.counter()
+	durations.name, durations.native, durations.whole = name, s.IsNative(), new(s.counter())
+	return durations
 }
 
 // Count writes the number of requests.
@@ -138,11 +151,7 @@ func (s Series) CountFailed(over string, by ...string) string {
 	if failed == nil {
 		return ""
 	}
-	ignoring := ""
-	if len(s.Replicas) > 0 {
-		ignoring = "ignoring (" + promql.Labels(s.Replicas...) + ") "
-	}
-	return promql.Sum(s.counter().each(over)+" and "+ignoring+"("+strings.Join(failed, " or ")+")", by...)
+	return promql.Sum(s.counter().each(over)+" and "+s.counter().inAnyCopy()+"("+strings.Join(failed, " or ")+")", by...)
 }
 
 // Rate, Mean and Quantile draw a shape, which the first sample of a new series does not change.
@@ -150,11 +159,7 @@ func (s Series) CountFailed(over string, by ...string) string {
 // Rate writes the requests a second.
 func (s Series) Rate(over string, by ...string) string {
 	requests := s.counter()
-	rates := requests.counted(requests.apply("rate", over, ""))
-	if len(s.Replicas) > 0 {
-		rates = "max without (" + promql.Labels(s.Replicas...) + ") (" + rates + ")"
-	}
-	return promql.Sum(rates, by...)
+	return promql.Sum(requests.ofOneCopy("max", requests.counted(requests.apply("rate", over, ""))), by...)
 }
 
 // Mean writes the mean duration in the histogram's unit. It is empty if the metric has no durations.

@@ -32,7 +32,7 @@ func (c discovered) fits() bool {
 	judged := c.unionOf(c.metrics, true)
 	longest := len(all.count(wholeWindow, byOperation))
 	if len(judged.parts) > 0 {
-		longest = max(longest, len(judged.errorRate(eachStep, byOperation)))
+		longest = max(longest, len(judged.errorRate(eachStep, byOperation)), len(judged.errorRate(wholeWindow, byOperation)))
 	}
 	return float64(longest) <= mostOfLongest*promql.LongestQuery
 }

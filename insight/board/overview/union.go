@@ -3,7 +3,6 @@ package overview
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,21 +55,21 @@ func (c discovered) unionOf(countings []requests.Counting, judged bool) union {
 		// Whichever list is shorter keeps the query within bounds.
 		switch with := slices.DeleteFunc(slices.Clone(one.Services), func(name string) bool { return slices.Contains(without, name) }); {
 		case len(without) > len(with):
-			matchers = append(matchers, promql.Matcher(one.Service, "=~", anyOf(with)))
+			matchers = append(matchers, promql.Matcher(one.Service, "=~", promql.AnyOf(with)))
 		case len(without) > 0:
-			matchers = append(matchers, promql.Matcher(one.Service, "!~", anyOf(without)))
+			matchers = append(matchers, promql.Matcher(one.Service, "!~", promql.AnyOf(without)))
 		}
-		u.parts = append(u.parts, requests.SeriesOf(one.RequestMetric, matchers...))
+		u.parts = append(u.parts, one.Series(matchers...))
 	}
 	return u
 }
 
-func anyOf(names []string) string {
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = regexp.QuoteMeta(name)
+// fitted prepares series for one of the dashboard's two ranges.
+func fitted(s requests.Series, over string) requests.Series {
+	if over == eachStep {
+		return s.InSteps()
 	}
-	return strings.Join(quoted, "|")
+	return s
 }
 
 // timed keeps the metrics whose histograms can be grouped so finely.
@@ -124,7 +123,7 @@ func (u union) join(aggregate string, by grouping, write func(s requests.Series,
 }
 
 func (u union) count(over string, by grouping) string {
-	return u.join("sum", by, func(s requests.Series, by ...string) string { return s.Count(over, by...) })
+	return u.join("sum", by, func(s requests.Series, by ...string) string { return fitted(s, over).Count(over, by...) })
 }
 
 func (u union) rate(over string, by grouping) string {
@@ -133,7 +132,7 @@ func (u union) rate(over string, by grouping) string {
 
 // errorRate is 0 where nothing failed, which has no series of failures.
 func (u union) errorRate(over string, by grouping) string {
-	failed := u.join("sum", by, func(s requests.Series, by ...string) string { return s.CountFailed(over, by...) })
+	failed := u.join("sum", by, func(s requests.Series, by ...string) string { return fitted(s, over).CountFailed(over, by...) })
 	return fmt.Sprintf("100 * %s / (%s > 0) or 0 * (%s > 0)", failed, u.count(over, by), u.rate(over, by))
 }
 

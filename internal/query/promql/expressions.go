@@ -2,6 +2,7 @@ package promql
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,6 +30,15 @@ func Labels(labels ...string) string {
 		}
 	}
 	return strings.Join(names, ", ")
+}
+
+// AnyOf is a pattern for exactly these values.
+func AnyOf(values []string) string {
+	quoted := make([]string, len(values))
+	for i, value := range values {
+		quoted[i] = regexp.QuoteMeta(value)
+	}
+	return strings.Join(quoted, "|")
 }
 
 // Sum writes the sum of an expression, by some labels if there are any.

@@ -169,7 +169,7 @@ func TestAMeshCompletesAServiceGraph(t *testing.T) {
 	got := edgesOf(t, alone(t, join(
 		istio("source", "door", "sampled", ""), istio("source", "door", "untraced", ""), istio("source", "door", "whole", "@share=1.05"),
 		[]string{graph + "client=door server=sampled @share=0.1", graph + "client=door server=whole", graph + "client=whole server=db connection_type=database"},
-	)...), "")
+	)...), nil)
 	wantNames(t, got, "door > sampled", "door > untraced", "door > whole", "whole > db database")
 	for name, one := range got {
 		wantFigure(t, name, one.Calls, 3000)

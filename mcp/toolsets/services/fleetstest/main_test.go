@@ -24,33 +24,44 @@ import (
 
 type args = testenv.Args
 
-// suites each hold the whole fleet.
-var suites = map[string]*backends.Suite{
-	"prometheus2":     withFleet("prometheus2", backends.Prometheus),
-	"prometheus3":     withFleet("prometheus3", backends.Prometheus3),
-	"victoriametrics": withFleet("victoriametrics", backends.Prometheus3, localstack.VictoriaMetrics),
+var (
+	suites        = onEachBackend("", metricsOf(fleet()))
+	replicaSuites = onEachBackend("-replicas", replicated())
+)
+
+// onEachBackend returns suites that each hold all the metrics.
+func onEachBackend(suffix string, metrics []string) map[string]*backends.Suite {
+	all := map[string]*backends.Suite{}
+	add := func(name string, kind backends.Kind, editions ...localstack.Edition) {
+		all[name] = backends.New(backends.Config{
+			Needs: []backends.Kind{kind}, Editions: editions, Dir: filepath.Join("testdata", name+suffix),
+			Load: func(ctx context.Context, now time.Time, w demo.Writers) error {
+				return w.Load(ctx, &demo.Data{Series: seriesOf(now, metrics...)})
+			},
+		})
+	}
+	add("prometheus2", backends.Prometheus)
+	add("prometheus3", backends.Prometheus3)
+	add("victoriametrics", backends.Prometheus3, localstack.VictoriaMetrics)
+	return all
 }
 
-func withFleet(name string, kind backends.Kind, editions ...localstack.Edition) *backends.Suite {
-	return backends.New(backends.Config{
-		Needs: []backends.Kind{kind}, Editions: editions, Dir: filepath.Join("testdata", name),
-		Load: func(ctx context.Context, now time.Time, w demo.Writers) error {
-			var metrics []string
-			for _, one := range fleet() {
-				metrics = append(metrics, one.metrics...)
-			}
-			return w.Load(ctx, &demo.Data{Series: seriesOf(now, metrics...)})
-		},
-	})
+func metricsOf(members []member) (metrics []string) {
+	for _, one := range members {
+		metrics = append(metrics, one.metrics...)
+	}
+	return metrics
 }
 
 func TestMain(m *testing.M) {
 	code := testenv.Run(m.Run)
 	passed := code == 0
-	for name, suite := range suites {
-		if err := suite.Close(passed); err != nil {
-			fmt.Fprintf(os.Stderr, "FAIL: %s: %v\n", name, err)
-			code = max(code, 1)
+	for _, group := range []map[string]*backends.Suite{suites, replicaSuites} {
+		for name, suite := range group {
+			if err := suite.Close(passed); err != nil {
+				fmt.Fprintf(os.Stderr, "FAIL: %s: %v\n", name, err)
+				code = max(code, 1)
+			}
 		}
 	}
 	os.Exit(code)
@@ -64,6 +75,8 @@ func TestMain(m *testing.M) {
 //	@le=0.1,0.2    a histogram, all of whose requests lie between two bounds
 //	@from=-10m     no samples before then, and a start from 0
 //	@until=-10m    no samples after then
+//	@seen=-10m     no samples before then, though it has been counting
+//	@restart=-10m  a start from 0 then
 //	@outage=-30m   GOOD counts all until then, and BAD all since
 func seriesOf(now time.Time, metrics ...string) (all []demo.Series) {
 	for _, metric := range metrics {
@@ -104,7 +117,12 @@ func samplesOf(now time.Time, options map[string]string, which, of int) (samples
 		total = 0
 	}
 	for ago := at("from", -2*time.Hour); ago <= at("until", 0); ago += step {
-		samples = append(samples, demo.Sample{Time: now.Add(ago), Value: total})
+		if ago == at("restart", time.Hour) {
+			total = 0
+		}
+		if ago >= at("seen", ago) {
+			samples = append(samples, demo.Sample{Time: now.Add(ago), Value: total})
+		}
 		switch {
 		case of == 1:
 			total += 50 * share

@@ -2,6 +2,7 @@ package fleetstest
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -67,9 +68,11 @@ type edge struct {
 }
 
 // edgesOf returns those of a map, as "from > to kind".
-func edgesOf(t *testing.T, agent *testenv.Agent, service string) map[string]edge {
+func edgesOf(t *testing.T, agent *testenv.Agent, more args) map[string]edge {
 	t.Helper()
-	result := agent.Call(t, "service_map", args{"start": "-30m", "service_name": service})
+	arguments := args{"start": "-30m"}
+	maps.Copy(arguments, more)
+	result := agent.Call(t, "service_map", arguments)
 	t.Log(result.Text)
 	byName := map[string]edge{}
 	for _, one := range testenv.Data[struct {
@@ -81,7 +84,7 @@ func edgesOf(t *testing.T, agent *testenv.Agent, service string) map[string]edge
 }
 
 func askMap(t *testing.T, agent *testenv.Agent) {
-	got := edgesOf(t, agent, "")
+	got := edgesOf(t, agent, nil)
 	ofSidecar := []string{"door > sidecar", "sidecar > sidecar-grpc", "sidecar > tides.example.test external"}
 	wantNames(t, got, append(ofSidecar, "door > ambient", "door > unhealthy", "door > counted-thrice",
 		"meshed > store", "meshed > maps.example.test external")...)
@@ -92,7 +95,7 @@ func askMap(t *testing.T, agent *testenv.Agent) {
 		}
 		figures{Requests: one.Calls, Errors: one.Errors, P50: one.P50}.want(t, name, calls, errors, 150)
 	}
-	wantNames(t, edgesOf(t, agent, "sidecar"), ofSidecar...)
+	wantNames(t, edgesOf(t, agent, args{"service_name": "sidecar"}), ofSidecar...)
 }
 
 // askInvestigation starts cold, with more metrics than one query can hold.
