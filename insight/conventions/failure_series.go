@@ -108,6 +108,36 @@ func (m RequestMetric) Failures() (sets [][]string) {
 	return sets
 }
 
+// A proxy answers with these if it could not hand a request to the service.
+const (
+	httpUnavailable = "502|503"
+	grpcUnavailable = "14|(?i:unavailable)"
+)
+
+var (
+	isHTTPUnavailable = regexp.MustCompile(whole(httpUnavailable)).MatchString
+	isGRPCUnavailable = regexp.MustCompile(whole(grpcUnavailable)).MatchString
+)
+
+// IsUnavailable reports whether a failure's code says that the service could not be reached.
+func (o Outcome) IsUnavailable() bool { return isHTTPUnavailable(o.HTTP) || isGRPCUnavailable(o.GRPC) }
+
+// HasCode reports whether there is an exact code, and not only a word or a class such as 5xx.
+func (o Outcome) HasCode() bool {
+	return o.GRPC != "" || (IsHTTPStatus(o.HTTP) && !strings.Contains(o.HTTP, "x"))
+}
+
+// Unavailable is Failures for the requests of which IsUnavailable holds.
+func (m RequestMetric) Unavailable() (sets [][]string) {
+	for _, label := range m.HTTPStatus {
+		sets = append(sets, []string{promql.Matcher(label, "=~", httpUnavailable)})
+	}
+	for _, label := range m.GRPCStatus {
+		sets = append(sets, []string{promql.Matcher(label, "=~", grpcUnavailable)})
+	}
+	return sets
+}
+
 // RequestMatchers choose the series that count requests. Span metrics count other spans too.
 func (m RequestMetric) RequestMatchers() []string { return m.ofKinds("SPAN_KIND_(SERVER|CONSUMER)") }
 

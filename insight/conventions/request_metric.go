@@ -136,8 +136,10 @@ func (m RequestMetric) NamePattern() string {
 	return optional(before) + "(.*?)" + optional(after)
 }
 
-// traefikInKubernetes is namespace-name-port@provider. A namespace with a dash cannot be told from the name.
-var traefikInKubernetes = regexp.MustCompile(`^[^-]+-(.+)-[^-]+@kubernetes[a-z]*$`)
+// inTraefik is namespace-name-port@provider, as in Kubernetes. A namespace with a dash cannot be told from the name.
+func inTraefik(name string) string { return "[^-]+-(" + name + ")-[^-]+@kubernetes[a-z]*" }
+
+var traefikInKubernetes = regexp.MustCompile(whole(inTraefik(".+")))
 
 // IdentityOf returns the name under which other metrics and traces are likely to know the same service.
 func (m RequestMetric) IdentityOf(value string) string {
@@ -147,13 +149,20 @@ func (m RequestMetric) IdentityOf(value string) string {
 	return WithoutNamespace(m.ServiceOf(value))
 }
 
+// IdentityPattern matches the values of the Service label whose IdentityOf matches a pattern. That is in its first
+// or second group.
+func (m RequestMetric) IdentityPattern(identity string) string {
+	before, after := m.affixes()
+	pattern := optional(cmp.Or(before, ".*/")) + "(" + identity + ")" + optional(after)
+	if strings.HasPrefix(after, "@") {
+		return inTraefik(identity) + "|" + pattern
+	}
+	return pattern
+}
+
 // ServiceMatcher writes the matcher for the series of some services.
 func (m RequestMetric) ServiceMatcher(services ...string) string {
-	quoted := make([]string, len(services))
-	for i, name := range services {
-		quoted[i] = regexp.QuoteMeta(name)
-	}
-	pattern := strings.Join(quoted, "|")
+	pattern := promql.AnyOf(services)
 	before, after := m.affixes()
 	if !m.HasBareNames() {
 		pattern = optional(before) + "(" + pattern + ")" + optional(after)

@@ -11,6 +11,9 @@
 // from the next metric that has them, or from the traces, which also add the services that no metric
 // has. A source that fails, or that names no environment when one was asked for, is passed over.
 //
+// A metric that sees too few of a service's requests to count it, and still has more failures, adds those to the
+// service's row and to its baseline (see addUnseen).
+//
 // PromQL's increase() loses the first value of a series that begins in the window, which is how the
 // first errors of an incident appear, so that value is added. If a service's new series start more
 // than 100 above what all its series grew by, they are taken for old counters under a new label,

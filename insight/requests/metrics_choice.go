@@ -169,23 +169,28 @@ type Counting struct {
 	Stale bool
 
 	splice splice
+	class  failureClass
 }
 
 // Series returns its requests that meet some matchers, to be counted over the whole window.
 func (c Counting) Series(matchers ...string) Series {
 	series := SeriesOf(c.RequestMetric, matchers...)
-	series.splice = c.splice
+	series.splice, series.class = c.splice, c.class
 	return series
 }
 
 // Division is which metrics count the services of a window, and which time them.
-type Division struct{ Counts, Timings []Counting }
+type Division struct {
+	Counts, Timings []Counting
+	// Unseen add to Counts.
+	Unseen []Unseen
+}
 
 // Divide divides the services among the request metrics, as Read does. It leaves out the metrics that get none.
 func Divide(ctx context.Context, r *insight.Reader, window timespec.Range) (Division, error) {
 	sources, err := surveyMetrics(ctx, r, Query{Window: r.Elapsed(window)})
 	shares := divide(sources)
-	return Division{Counts: countingsOf(shares), Timings: countingsOf(timersOf(shares))}, err
+	return Division{Counts: countingsOf(shares), Timings: countingsOf(timersOf(shares)), Unseen: unseenOf(shares)}, err
 }
 
 // timersOf leaves each service with its own histograms, or gives it the first that another metric has.

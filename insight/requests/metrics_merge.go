@@ -50,7 +50,8 @@ func readMetrics(ctx context.Context, r *insight.Reader, q Query, preferred *met
 	portions = borrow(ctx, r, q, portions, shares)
 	warnOfUnjudged(r, portions)
 	if q.Detail == ByService {
-		warnOfRivals(r, shares, portions)
+		hintAtOverruled(r, shares, portions)
+		portions = addUnseen(r, shares, portions)
 	}
 	table := tableOf(counting[0].metricSource, portions)
 	if len(table.Rows) == 0 {
@@ -106,7 +107,6 @@ func tableOf(main *metricSource, portions []portion) Table {
 			own.Source = cmp.Or(own.Source, main.Counter) + " and " + cmp.Or(one.Source, main.Counter)
 		}
 		own.Gaps, own.unjudged = own.Gaps || one.Gaps, own.unjudged+one.unjudged
-		own.disputed = own.disputed || one.disputed
 		if own.StaleSince.IsZero() {
 			own.StaleSince = one.StaleSince
 		}

@@ -15,17 +15,37 @@ import (
 // also sees those that never arrived, and during an upgrade each pod writes only one of two names.
 
 // Totals is what a metric counted for a service.
-type Totals struct{ Requests, Failed float64 }
+type Totals struct {
+	Requests, Failed float64
+	// These are among Failed. The last two have a code of that protocol.
+	unavailable, codeless, byHTTP, byGRPC float64
+}
 
 func (t *Totals) add(other Totals) {
 	t.Requests, t.Failed = t.Requests+other.Requests, t.Failed+other.Failed
+	t.unavailable, t.codeless = t.unavailable+other.unavailable, t.codeless+other.codeless
+	t.byHTTP, t.byGRPC = t.byHTTP+other.byHTTP, t.byGRPC+other.byGRPC
 }
 
 // Count adds the requests of a group of series.
 func (t *Totals) Count(metric conventions.RequestMetric, labels map[string]string, requests float64) {
 	t.Requests += requests
-	if outcome, _ := metric.OutcomeOf(labels); outcome.Failed() {
-		t.Failed += requests
+	outcome, _ := metric.OutcomeOf(labels)
+	if !outcome.Failed() {
+		return
+	}
+	t.Failed += requests
+	switch {
+	case outcome.IsUnavailable():
+		t.unavailable += requests
+	case !outcome.HasCode():
+		t.codeless += requests
+	}
+	if (conventions.Outcome{GRPC: outcome.GRPC}).Failed() {
+		t.byGRPC += requests
+	}
+	if conventions.IsHTTPStatus(outcome.HTTP) && outcome.HTTP[0] == '5' {
+		t.byHTTP += requests
 	}
 }
 
@@ -44,33 +64,37 @@ func (t Totals) dwarfs(other Totals) bool {
 // rival is what a source knows of one service that other sources have too.
 type rival struct {
 	Totals
+	// before are its totals in the baseline.
+	before    Totals
 	instances []string
 	// beside are the counters that other instances of the service write.
 	beside []string
 }
 
-// compareRivals reads the totals of each source that shares a service with another.
+// compareRivals reads the totals of each source that has a service of which two count the same requests.
 func compareRivals(ctx context.Context, r *insight.Reader, sources []*metricSource) error {
 	claims := make([]map[string]Claim, len(sources))
 	for i, m := range sources {
 		claims[i] = m.claims()
 	}
-	var parts []insight.Part
+	contested, isRenamed := map[string]bool{}, make([]bool, len(sources))
 	for i, m := range sources {
-		isContested, isRenamed := false, false
 		for j, other := range sources {
 			if i == j || !m.Overlaps(other.RequestMetric) {
 				continue
 			}
 			for service := range claims[i] {
 				if _, has := claims[j][service]; has {
-					isContested, isRenamed = true, isRenamed || m.IsOtherNameOf(other.RequestMetric)
+					contested[service], isRenamed[i] = true, isRenamed[i] || m.IsOtherNameOf(other.RequestMetric)
 				}
 			}
 		}
-		if isContested {
+	}
+	var parts []insight.Part
+	for i, m := range sources {
+		if slices.ContainsFunc(slices.Collect(maps.Keys(claims[i])), func(service string) bool { return contested[service] }) {
 			parts = append(parts, insight.Part{Name: "the totals of " + m.Counter, Run: func(ctx context.Context) error {
-				return m.readRivalry(ctx, r.Silent(), isRenamed)
+				return m.readRivalry(ctx, r.Silent(), isRenamed[i])
 			}})
 		}
 	}
@@ -87,15 +111,20 @@ func compareRivals(ctx context.Context, r *insight.Reader, sources []*metricSour
 
 func (m *metricSource) readRivalry(ctx context.Context, r *insight.Reader, withInstances bool) error {
 	own, rivals := m.series(m.env).counter(), map[string]rival{}
-	groups, err := readGrowth(ctx, r, own.count(promql.Seconds(m.query.Window.Length()), append(m.OutcomeLabels(), m.Service)...), m.query.Window.End)
-	if err != nil {
-		return err
-	}
-	for _, group := range groups {
-		service := m.IdentityOf(group.labels[m.Service])
-		one := rivals[service]
-		one.Count(m.RequestMetric, group.labels, group.count)
-		rivals[service] = one
+	for i, window := range m.query.windows() {
+		if i > 0 && m.query.Detail != ByService {
+			break // only a service's row takes in a witness's failures
+		}
+		groups, err := readGrowth(ctx, r, own.count(promql.Seconds(window.Length()), append(m.OutcomeLabels(), m.Service)...), window.End)
+		if err != nil {
+			return err
+		}
+		for _, group := range groups {
+			service := m.IdentityOf(group.labels[m.Service])
+			one := rivals[service]
+			[]*Totals{&one.Totals, &one.before}[i].Count(m.RequestMetric, group.labels, group.count)
+			rivals[service] = one
+		}
 	}
 	instance := conventions.Instance.Best(conventions.Metrics, m.Labels)
 	for _, window := range m.query.windows() {
@@ -103,7 +132,8 @@ func (m *metricSource) readRivalry(ctx context.Context, r *insight.Reader, withI
 			break
 		}
 		query := fmt.Sprintf("count by (%s) (%s)", promql.Labels(m.Service, instance), own.apply("count_over_time", promql.Seconds(window.Length()), ""))
-		if groups, err = readGrowth(ctx, r, query, window.End); err != nil {
+		groups, err := readGrowth(ctx, r, query, window.End)
+		if err != nil {
 			return err
 		}
 		for _, group := range groups {
@@ -140,33 +170,22 @@ func (m *metricSource) isFollowedBy(next *metricSource, service string) bool {
 	return !end.IsZero() && !start.IsZero() && !start.Before(end)
 }
 
-// warnOfRivals says where a metric that was not used has failures that the figures lack, and marks those rows.
-// It also says why a service is counted by a metric that would not be preferred.
-func warnOfRivals(r *insight.Reader, shares []share, portions []portion) {
+// hintAtOverruled says why a service is counted by a metric that would not be preferred.
+func hintAtOverruled(r *insight.Reader, shares []share, portions []portion) {
 	counted := map[string]Totals{}
 	for _, p := range portions {
 		totals := counted[p.id()]
-		totals.add(Totals{p.Requests, p.Errors.Value})
+		totals.add(Totals{Requests: p.Requests, Failed: p.Errors.Value})
 		counted[p.id()] = totals
 	}
 	for _, one := range shares {
-		var disputed, overruled []string
+		var overruled []string
 		for _, service := range slices.Sorted(maps.Keys(one.rivals)) {
-			own, isCounted := counted[service]
-			switch theirs := one.rivals[service].Totals; {
-			case one.owns[service] || !isCounted:
-			case theirs.failsMoreThan(own):
-				disputed = append(disputed, service)
-			case one.Vantage() == conventions.AtService && !one.has[service].Unjudged && !one.has[service].Gone && own.failsMoreThan(theirs):
+			claim := one.has[service]
+			isPassedOver := !one.owns[service] && one.Vantage() == conventions.AtService && !claim.Unjudged && !claim.Gone
+			if isPassedOver && counted[service].failsMoreThan(one.rivals[service].Totals) {
 				overruled = append(overruled, service)
 			}
-		}
-		for i, p := range portions {
-			portions[i].disputed = p.disputed || slices.Contains(disputed, p.id())
-		}
-		if disputed != nil {
-			r.Warn("Errors of %s are too low: %s, which sees only some of their requests, counts %.0f for the first. "+
-				"Such requests may never have arrived.", insight.SomeOf(disputed), one.Counter, one.rivals[disputed[0]].Failed)
 		}
 		if overruled != nil {
 			r.Hint("%s misses failed requests of %s, so another metric counts them.", one.Counter, insight.SomeOf(overruled))

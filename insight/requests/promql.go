@@ -106,6 +106,7 @@ type Series struct {
 	conventions.RequestMetric
 	matchers []string
 	splice   splice
+	class    failureClass
 }
 
 // SeriesOf returns the requests that meet some matchers.
@@ -138,20 +139,52 @@ func (s Series) durations(name string) counter {
 	return durations
 }
 
+// failureClass chooses requests by how they ended.
+type failureClass int
+
+const (
+	anyOutcome failureClass = iota
+	allFailures
+	unavailable
+	otherFailures
+)
+
+// inClass keeps of an expression's series those of the class.
+func (s Series) inClass(expression, over string) string {
+	meeting := func(operator string, sets [][]string) string {
+		var alternatives []string
+		for _, set := range sets {
+			alternatives = append(alternatives, s.Where(set...).counter().apply("count_over_time", over, ""))
+		}
+		if alternatives == nil {
+			return ""
+		}
+		return " " + operator + " " + s.counter().inAnyCopy() + "(" + strings.Join(alternatives, " or ") + ")"
+	}
+	switch s.class {
+	case allFailures:
+		return expression + meeting("and", s.Failures())
+	case unavailable:
+		return expression + meeting("and", s.Unavailable())
+	case otherFailures:
+		return expression + meeting("and", s.Failures()) + meeting("unless", s.Unavailable())
+	}
+	return expression
+}
+
 // Count writes the number of requests.
-func (s Series) Count(over string, by ...string) string { return s.counter().count(over, by...) }
+func (s Series) Count(over string, by ...string) string {
+	return promql.Sum(s.inClass(s.counter().each(over), over), by...)
+}
 
 // CountFailed writes the number that failed, which has no series where none did. It is empty if the
 // metric cannot tell.
 func (s Series) CountFailed(over string, by ...string) string {
-	var failed []string
-	for _, set := range s.Failures() {
-		failed = append(failed, s.Where(set...).counter().apply("count_over_time", over, ""))
-	}
-	if failed == nil {
+	if s.Failures() == nil {
 		return ""
 	}
-	return promql.Sum(s.counter().each(over)+" and "+s.counter().inAnyCopy()+"("+strings.Join(failed, " or ")+")", by...)
+	s.class = max(s.class, allFailures)
+	return s.Count(over, by...)
 }
 
 // Rate, Mean and Quantile draw a shape, which the first sample of a new series does not change.
@@ -159,7 +192,8 @@ func (s Series) CountFailed(over string, by ...string) string {
 // Rate writes the requests a second.
 func (s Series) Rate(over string, by ...string) string {
 	requests := s.counter()
-	return promql.Sum(requests.ofOneCopy("max", requests.counted(requests.apply("rate", over, ""))), by...)
+	rates := requests.ofOneCopy("max", requests.counted(requests.apply("rate", over, "")))
+	return promql.Sum(s.inClass(rates, over), by...)
 }
 
 // Mean writes the mean duration in the histogram's unit. It is empty if the metric has no durations.

@@ -95,8 +95,6 @@ type Row struct {
 	// unjudged are the requests whose series do not say how they ended, and status the commonest thing that those say.
 	unjudged float64
 	status   string
-	// disputed says that a metric which has only some of its requests counts more errors.
-	disputed bool
 }
 
 // fewUnjudged is a share of requests too small to speak of, such as those that a caller aborted.
@@ -105,7 +103,7 @@ const fewUnjudged = 0.01
 func (r Row) hasUnjudged(share float64) bool { return r.unjudged > share*r.Requests }
 
 // LacksErrors reports whether it is unknown how some of its requests ended, in the window or the baseline.
-func (r Row) LacksErrors() bool { return r.disputed || r.lacksErrorsOf(fewUnjudged) }
+func (r Row) LacksErrors() bool { return r.lacksErrorsOf(fewUnjudged) }
 
 func (r Row) lacksErrorsOf(share float64) bool {
 	return (r.Requests > 0 && !r.Errors.Known) || (r.Before.Requests > 0 && !r.Before.Errors.Known) || r.hasUnjudged(share)

@@ -63,6 +63,9 @@ type discovered struct {
 	metrics, leftOut []requests.Counting
 	// timings have the durations of those services.
 	timings []requests.Counting
+	// unseen are failures that only a proxy saw, and unadded the services for whose such failures there is no room.
+	unseen  []requests.Unseen
+	unadded []string
 	logs    conventions.Streams
 	traces  conventions.Spans
 	// errorStages keep the lines that report an error.
@@ -102,9 +105,8 @@ func Define(ctx context.Context, r *insight.Reader, window timespec.Range) (boar
 	if c.hasTraces() && !slices.ContainsFunc(c.metrics, func(m requests.Counting) bool { return !m.Stale }) {
 		c.metrics = nil
 	}
-	for len(c.metrics) > 1 && !c.fits() {
-		last := len(c.metrics) - 1
-		c.metrics, c.leftOut = c.metrics[:last], append(c.leftOut, c.metrics[last])
+	for len(c.metrics) > 0 && len(c.metrics)+len(c.unseen) > 1 && !c.fits() {
+		c.shorten()
 	}
 	c.timings = c.timings[:min(len(c.timings), mostTimings)]
 	c.missesFailures = len(c.metrics) > 0 && c.hasTraces() && requests.MissesFailures(ctx, r, c.metrics[0].RequestMetric, window)
@@ -116,10 +118,26 @@ func Define(ctx context.Context, r *insight.Reader, window timespec.Range) (boar
 	return board.Parse(encoded)
 }
 
+// shorten leaves out the last metric, or if that is the only one, the failures that only a proxy saw.
+func (c *discovered) shorten() {
+	if last := len(c.metrics) - 1; last > 0 {
+		c.metrics, c.leftOut = c.metrics[:last], append(c.leftOut, c.metrics[last])
+		for i := range c.unseen {
+			c.unseen[i] = c.unseen[i].Without(c.leftOut[len(c.leftOut)-1])
+		}
+		c.unseen = slices.DeleteFunc(c.unseen, func(unseen requests.Unseen) bool { return len(unseen.Witness.Services) == 0 })
+		return
+	}
+	for _, unseen := range c.unseen {
+		c.unadded = append(c.unadded, unseen.Witness.Services...)
+	}
+	c.unseen, c.unadded = nil, slices.Compact(slices.Sorted(slices.Values(c.unadded)))
+}
+
 // findMetrics takes those that have samples in the window. If none has, it takes the best of the others, as stale.
 func (c *discovered) findMetrics(ctx context.Context, r *insight.Reader, window timespec.Range) error {
 	division, err := requests.Divide(ctx, r, window)
-	c.metrics, c.timings = division.Counts, division.Timings
+	c.metrics, c.timings, c.unseen = division.Counts, division.Timings, division.Unseen
 	if err != nil || len(c.metrics) > 0 {
 		return err
 	}

@@ -31,8 +31,10 @@ func (c discovered) fits() bool {
 	all := c.unionOf(c.metrics, false)
 	judged := c.unionOf(c.metrics, true)
 	longest := len(all.count(wholeWindow, byOperation))
-	if len(judged.parts) > 0 {
-		longest = max(longest, len(judged.errorRate(eachStep, byOperation)), len(judged.errorRate(wholeWindow, byOperation)))
+	for _, by := range []grouping{byService, byOperation} {
+		if len(judged.parts) > 0 {
+			longest = max(longest, len(judged.errorRate(eachStep, by)), len(judged.errorRate(wholeWindow, by)))
+		}
 	}
 	return float64(longest) <= mostOfLongest*promql.LongestQuery
 }
@@ -111,6 +113,14 @@ func (c discovered) describeMetrics() string {
 	}
 	if lost != nil {
 		text += " Further metrics count " + insight.SomeOf(lost) + ", which get_service_summary shows."
+	}
+	for _, unseen := range c.unseen {
+		if clause := " Failures that only " + unseen.Witness.Counter + " saw are added."; !strings.Contains(text, clause) {
+			text += clause
+		}
+	}
+	if c.unadded != nil {
+		text += " A proxy saw further failures of " + insight.SomeOf(c.unadded) + ", which get_service_summary shows."
 	}
 	if unjudged := c.unjudged(); unjudged != nil {
 		text += " The metrics have no status for " + insight.SomeOf(unjudged) + "."

@@ -29,22 +29,31 @@ type union struct {
 	parts []requests.Series
 	// isMixed says that the dashboard has more than one metric, even if these are fewer.
 	isMixed bool
+	// unseen add to them, but belong to no operation.
+	unseen []difference
 }
 
-// unionOf chooses the requests that the dashboard's variables ask for. A metric without the label of the variable env
-// is in no one environment. If judged is set, it keeps only the services whose errors are known.
+// envMatchers put a metric without the label of the variable env in no one environment.
+func (c discovered) envMatchers(m requests.Counting) []string {
+	if label := cmp.Or(m.Env, c.envLabel()); label != "" {
+		return []string{promql.Matcher(label, "=", "$env")}
+	}
+	return nil
+}
+
+// unionOf chooses the requests that the dashboard's variables ask for. If judged is set, it keeps only the services
+// whose errors are known.
 func (c discovered) unionOf(countings []requests.Counting, judged bool) union {
 	first := c.metrics[0]
 	isOther := func(m requests.Counting) bool { return m.Counter != first.Counter || m.Service != first.Service }
-	u, envLabel := union{isMixed: len(c.metrics) > 1 || len(c.timings) > 1 || slices.ContainsFunc(c.timings, isOther)}, c.envLabel()
+	u := union{unseen: c.differences()}
+	u.isMixed = len(c.metrics) > 1 || len(c.timings) > 1 || slices.ContainsFunc(c.timings, isOther) || u.unseen != nil
 	for _, one := range countings {
 		matchers := []string{strings.Replace(one.ServiceMatcher("SERVICE"), "SERVICE", "${service}", 1)}
 		if u.isMixed { // "all" would also match the series that another part counts by another label
 			matchers = append(matchers, promql.Matcher(one.Service, "!=", ""))
 		}
-		if label := cmp.Or(one.Env, envLabel); label != "" {
-			matchers = append(matchers, promql.Matcher(label, "=", "$env"))
-		}
+		matchers = append(matchers, c.envMatchers(one)...)
 		without := slices.Clone(one.Ceded)
 		if judged {
 			without = append(without, one.Unjudged...)
@@ -74,6 +83,7 @@ func fitted(s requests.Series, over string) requests.Series {
 
 // timed keeps the metrics whose histograms can be grouped so finely.
 func (u union) timed(by grouping) union {
+	u.unseen = nil
 	u.parts = slices.DeleteFunc(slices.Clone(u.parts), func(s requests.Series) bool {
 		return !s.IsTimedBy(append(labelsOf(s, max(by, byService)), s.Env)...)
 	})
@@ -98,8 +108,21 @@ func (u union) legend() string {
 	return "{{" + u.parts[0].Service + "}}"
 }
 
+// writer writes an expression of some series, grouped by some labels.
+type writer func(s requests.Series, by ...string) string
+
+// addingTo keeps the differences that add to a figure.
+func (u union) addingTo(adds func(difference) bool) union {
+	u.unseen = slices.DeleteFunc(slices.Clone(u.unseen), func(d difference) bool { return !adds(d) })
+	return u
+}
+
+func toRequests(d difference) bool { return d.areRequests }
+
+func toErrors(d difference) bool { return d.areErrors }
+
 // join aggregates one expression of each metric.
-func (u union) join(aggregate string, by grouping, write func(s requests.Series, by ...string) string) string {
+func (u union) join(aggregate string, by grouping, write writer) string {
 	if !u.isMixed {
 		return write(u.parts[0], labelsOf(u.parts[0], by)...)
 	}
@@ -118,21 +141,30 @@ func (u union) join(aggregate string, by grouping, write func(s requests.Series,
 		}
 		written[i] = promql.Part(strconv.Itoa(i), own)
 	}
+	for _, more := range u.unseen {
+		if by != byOperation {
+			written = append(written, promql.Part(strconv.Itoa(len(written)), more.write(write)))
+		}
+	}
 	labels := []string{serviceLabel, operationLabel}[:by]
 	return fmt.Sprintf("%s by (%s) (%s)", aggregate, promql.Labels(labels...), strings.Join(written, " or "))
 }
 
 func (u union) count(over string, by grouping) string {
-	return u.join("sum", by, func(s requests.Series, by ...string) string { return fitted(s, over).Count(over, by...) })
+	return u.addingTo(toRequests).join("sum", by, func(s requests.Series, by ...string) string {
+		return fitted(s, over).Count(over, by...)
+	})
 }
 
 func (u union) rate(over string, by grouping) string {
-	return u.join("sum", by, func(s requests.Series, by ...string) string { return s.Rate(over, by...) })
+	return u.addingTo(toRequests).join("sum", by, func(s requests.Series, by ...string) string { return s.Rate(over, by...) })
 }
 
 // errorRate is 0 where nothing failed, which has no series of failures.
 func (u union) errorRate(over string, by grouping) string {
-	failed := u.join("sum", by, func(s requests.Series, by ...string) string { return fitted(s, over).CountFailed(over, by...) })
+	failed := u.addingTo(toErrors).join("sum", by, func(s requests.Series, by ...string) string {
+		return fitted(s, over).CountFailed(over, by...)
+	})
 	return fmt.Sprintf("100 * %s / (%s > 0) or 0 * (%s > 0)", failed, u.count(over, by), u.rate(over, by))
 }
 

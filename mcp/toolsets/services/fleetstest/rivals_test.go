@@ -1,7 +1,6 @@
 package fleetstest
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -54,15 +53,59 @@ func TestFailuresThatOnlyOneMetricSeesAreCounted(t *testing.T) {
 	}
 }
 
-func TestAProxyWithMoreFailuresInFewerRequestsIsNamed(t *testing.T) {
-	agent := alone(t, "http_requests_total job=ferry status=200",
-		"nginx_ingress_controller_requests service=ferry status=200|502 @share=0.2 @outage=-30m")
-	rows, result := summarise(t, agent, nil)
-	rows["ferry"].want(t, "ferry", 3000, 0, absent)
-	result.WantNotes(t, `Errors of "ferry" are too low: nginx_ingress_controller_requests`, "counts 600")
-	result = agent.Call(t, "get_apm_service_deviations", args{"start": "-30m"})
-	if got := testenv.Data[verdict](t, result); got.Verdict == "stable" || !slices.Equal(got.Unchecked, []string{"ferry"}) {
-		t.Errorf("the deviations are %s", result.Text)
+func TestFailuresOfAProxyThatSeesOnlySomeRequestsAreAdded(t *testing.T) {
+	// In the last half hour the proxy has 600 requests, which all fail.
+	const (
+		own, outage = "http_requests_total job=ferry ", " @share=0.2 @outage=-30m"
+		ingress     = "nginx_ingress_controller_requests service=ferry" + outage
+	)
+	for name, c := range map[string]struct {
+		requests, errors float64
+		metrics          []string
+	}{
+		"they never arrived":              {3600, 600, []string{own + "status=200", ingress + " status=200|502"}},
+		"they timed out":                  {3000, 600, []string{own + "status=200", ingress + " status=200|504"}},
+		"beside the service's own":        {3600, 900, []string{own + "status=200|500", ingress + " status=200|502"}},
+		"half of them are passed on":      {3300, 600, []string{own + "status=200|503", ingress + " status=200|503"}},
+		"the service's own have no code":  {3300, 600, []string{own + "status=2xx|5xx", ingress + " status=200|503"}},
+		"two proxies see the same ones":   {3600, 600, []string{own + "status=200", ingress + " status=200|503", istio("source", "door", "ferry", outage)[0]}},
+		"Traefik has its own name for it": {3600, 600, []string{own + "status=200", "traefik_service_requests_total service=sea-ferry-80@kubernetes code=200|502" + outage}},
+		"in gRPC": {3600, 600, []string{
+			"rpc_server_call_duration_seconds_count job=sea/ferry rpc_response_status_code=OK",
+			istio("source", "door", "ferry", "response_code=200 grpc_response_status=0|14"+outage)[0],
+		}},
+		"Istio has counted them already": {3300, 300, []string{
+			own + "status=200", "nginx_ingress_controller_requests service=ferry status=200|503 @share=0.1 @outage=-30m",
+			istio("source", "door", "ferry", unanswered+"response_flags=UH response_code=503 @share=0.1 @from=-30m")[0],
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			agent := alone(t, append(c.metrics, own+"job=pier status=200")...)
+			rows, result := summarise(t, agent, nil)
+			rows["ferry"].want(t, "ferry", c.requests, c.errors, absent)
+			if wantNames(t, rows, "ferry", "pier"); len(result.Warnings) > 0 {
+				t.Errorf("it warns: %q", result.Warnings)
+			}
+			for service, want := range map[string][2]float64{"ferry": {c.requests, c.errors}, "pier": {3000, 0}, "*": {c.requests + 3000, c.errors}} {
+				wantPanels(t, agent, service, map[string]float64{"Requests": want[0], "Error rate": 100 * want[1] / want[0]})
+			}
+			result = agent.Call(t, "get_apm_service_deviations", args{"start": "-30m"})
+			if got := testenv.Data[verdict](t, result); len(got.Regressions) != 1 || got.Unchecked != nil {
+				t.Errorf("the deviations are %s", result.Text)
+			} else {
+				wantNear(t, "the error rate", &got.Regressions[0].Changes[0].Current, c.errors/c.requests)
+			}
+		})
+	}
+}
+
+func TestAProxysFailuresAreAddedToTheBaselineToo(t *testing.T) {
+	const ingress = "nginx_ingress_controller_requests service=ferry @share=0.2 "
+	for want, metric := range map[string]string{"stable": ingress + "status=502", "improvement": ingress + "status=502|200 @outage=-30m"} {
+		result := alone(t, "http_requests_total job=ferry status=200", metric).Call(t, "get_apm_service_deviations", args{"start": "-30m"})
+		if testenv.Data[verdict](t, result).Verdict != want {
+			t.Errorf("got %s, want %s", result.Text, want)
+		}
 	}
 }
 
