@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -66,8 +67,11 @@ type discovered struct {
 	// unseen are failures that only a proxy saw, and unadded the services for whose such failures there is no room.
 	unseen  []requests.Unseen
 	unadded []string
-	logs    conventions.Streams
-	traces  conventions.Spans
+	// uncounted are the services whose request metrics cannot be read. They are looked for if metricsAnswered.
+	uncounted       requests.Uncounted
+	metricsAnswered bool
+	logs            conventions.Streams
+	traces          conventions.Spans
 	// errorStages keep the lines that report an error.
 	errorStages string
 	// missesFailures says that the traces have failures which the first of the metrics cannot see.
@@ -90,6 +94,7 @@ func Define(ctx context.Context, r *insight.Reader, window timespec.Range) (boar
 			switch signal {
 			case insight.Metrics:
 				err = c.findMetrics(ctx, r, window)
+				c.metricsAnswered = err == nil
 			case insight.Logs:
 				c.logs, err = r.LogConventions(ctx, window)
 			default:
@@ -105,6 +110,7 @@ func Define(ctx context.Context, r *insight.Reader, window timespec.Range) (boar
 	if c.hasTraces() && !slices.ContainsFunc(c.metrics, func(m requests.Counting) bool { return !m.Stale }) {
 		c.metrics = nil
 	}
+	c.findUncounted(ctx, r, window)
 	for len(c.metrics) > 0 && len(c.metrics)+len(c.unseen) > 1 && !c.fits() {
 		c.shorten()
 	}
@@ -116,6 +122,34 @@ func Define(ctx context.Context, r *insight.Reader, window timespec.Range) (boar
 		return board.Definition{}, err
 	}
 	return board.Parse(encoded)
+}
+
+// findUncounted looks for services that no panel of requests has, though they seem to count theirs.
+func (c *discovered) findUncounted(ctx context.Context, r *insight.Reader, window timespec.Range) {
+	if !c.metricsAnswered {
+		return
+	}
+	ctx, cancel := insight.InTimeToAnswer(ctx)
+	defer cancel()
+	counted := map[string]bool{}
+	for _, m := range c.metrics {
+		for _, value := range m.Services {
+			counted[m.IdentityOf(value)] = true
+		}
+	}
+	traced := sync.OnceValue(func() (names []string) {
+		if len(c.metrics) == 0 && c.hasTraces() {
+			names, _ = r.ServiceNames(ctx, insight.Traces, window) // without them, it names too many
+		}
+		return names
+	})
+	var err error
+	c.uncounted, err = requests.FindUncounted(ctx, r, r.Elapsed(window), func(service string) bool {
+		return counted[service] || slices.Contains(traced(), service)
+	})
+	if err != nil {
+		r.Missed(insight.Gap{What: "which services have only unknown request metrics", Err: err})
+	}
 }
 
 // shorten leaves out the last metric, or if that is the only one, the failures that only a proxy saw.
@@ -161,6 +195,10 @@ func (c discovered) definition() board.Definition {
 		d.Description += " Requests are counted from the traces that were kept."
 		d.Panels = fromTraces(c.spans(filtersEnv), c.traces.Failed())
 	}
+	if len(c.uncounted.Metrics) > 0 {
+		gap := c.uncounted.Gap()
+		d.Description += " It lacks " + gap.What + ": " + gap.Reason() + "."
+	}
 	if c.hasLogs() {
 		d.Panels = append(d.Panels, c.logPanels(filtersEnv)...)
 	}
@@ -173,7 +211,7 @@ func (c discovered) definition() board.Definition {
 	if len(d.Panels) == 0 {
 		d.Panels = []board.Panel{{Name: "Nothing to draw yet", Visualization: board.Visualization{
 			Type: board.Markdown,
-			Content: "This instance has no request metrics, no traces, and no logs that name a service. " +
+			Content: "This instance has no request metrics that can be read, no traces, and no logs that name a service. " +
 				"An admin can add datasources, or name its labels on the Conventions page.",
 		}}}
 	}

@@ -1,6 +1,7 @@
 package fleetstest
 
 import (
+	"strings"
 	"testing"
 
 	"example.com/spanglass/tenancy/principal"
@@ -12,8 +13,7 @@ import (
 
 func wantPanels(t *testing.T, agent *testenv.Agent, service string, want map[string]float64) {
 	t.Helper()
-	writer := agent.Org.Agent(t, token.Spec{Scopes: []principal.Scope{principal.TelemetryRead, principal.DashboardsWrite}})
-	got := writer.Snapshot(t, args{"dashboard_id": overview.ID, "start": "-30m", "variables": args{"service": service}})
+	got := writerOf(t, agent).Snapshot(t, args{"dashboard_id": overview.ID, "start": "-30m", "variables": args{"service": service}})
 	for name, value := range want {
 		if len(got[name]) == 0 || len(got[name][0].Data.Series) != 1 {
 			t.Errorf("for %s, %s is %+v", service, name, got[name])
@@ -42,4 +42,26 @@ func TestTheDashboardCountsEachServiceOfAMixedFleetOnce(t *testing.T) {
 func TestTheDashboardCountsASeriesUnderOneLabelOnly(t *testing.T) {
 	agent := alone(t, "http_requests_total job=ferry code=200|500", "http_requests_total job=pier service=pier code=200")
 	wantPanels(t, agent, "*", map[string]float64{"Requests": 6000, "Error rate": 5})
+}
+
+func TestTheDashboardNamesAServiceWhoseRequestMetricCannotBeRead(t *testing.T) {
+	const unread = "flask_http_request_total job=kiosk status=200|500"
+	for name, metrics := range map[string][]string{"alone": {unread}, "among others": {unread, healthy, "pier_requests_total job=pier"}} {
+		t.Run(name, func(t *testing.T) {
+			got := definitionOf(t, alone(t, metrics...))
+			if !strings.Contains(got, `It lacks the requests of \"kiosk\": they seem to be in \"flask_http_request_total\", whose`) {
+				t.Errorf("the dashboard is %s", got)
+			}
+		})
+	}
+}
+
+func definitionOf(t *testing.T, agent *testenv.Agent) string {
+	t.Helper()
+	return writerOf(t, agent).Call(t, "get_dashboard", args{"id": overview.ID}).WantOK(t).Text
+}
+
+func writerOf(t *testing.T, agent *testenv.Agent) *testenv.Agent {
+	t.Helper()
+	return agent.Org.Agent(t, token.Spec{Scopes: []principal.Scope{principal.TelemetryRead, principal.DashboardsWrite}})
 }

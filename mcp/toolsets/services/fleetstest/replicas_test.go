@@ -9,8 +9,6 @@ import (
 	"example.com/spanglass/dev/testenv"
 	"example.com/spanglass/insight/board/overview"
 	"example.com/spanglass/tenancy/datasource"
-	"example.com/spanglass/tenancy/principal"
-	"example.com/spanglass/tenancy/token"
 )
 
 // handovers have, for each service, what each of its replicas saw of the same 6,000 requests in an hour.
@@ -68,8 +66,7 @@ func TestReplicasThatEachSawAPartAreCountedAsOne(t *testing.T) {
 				wantNear(t, service+"'s median", rows[service].P50, 150)
 				wantNear(t, service+"'s calls", edges[service+" > db"].Calls, 6000)
 			}
-			writer := agent.Org.Agent(t, token.Spec{Scopes: []principal.Scope{principal.TelemetryRead, principal.DashboardsWrite}})
-			panels := writer.Snapshot(t, args{"dashboard_id": overview.ID, "start": "-1h", "variables": args{"service": "outage"}})
+			panels := writerOf(t, agent).Snapshot(t, args{"dashboard_id": overview.ID, "start": "-1h", "variables": args{"service": "outage"}})
 			for panel, want := range map[string]float64{"Requests": 6000, "Error rate": 50} {
 				wantNear(t, panel, new(panels[panel][0].Data.Series[0].Last()), want)
 			}
@@ -79,7 +76,7 @@ func TestReplicasThatEachSawAPartAreCountedAsOne(t *testing.T) {
 
 func TestReplicasThatSawTheSameTakeNoSubquery(t *testing.T) {
 	const pier = "http_requests_total job=pier status=200|500 prometheus_replica="
-	text := alone(t, pier+"a", pier+"b").Call(t, "get_dashboard", args{"id": overview.ID}).WantOK(t).Text
+	text := definitionOf(t, alone(t, pier+"a", pier+"b"))
 	if !strings.Contains(text, "prometheus_replica") || strings.Contains(text, "resets(") {
 		t.Errorf("the dashboard is %s", text)
 	}
