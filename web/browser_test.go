@@ -39,6 +39,7 @@ func TestInChromium(t *testing.T) {
 	s := scene{testenv.Start(t, testenv.At(suite.Get(t).Now)), browser.Start(t)}
 	t.Run("an admin goes from nothing to an agent's first call", s.firstRun)
 	t.Run("an admin imports from Grafana", s.importFromGrafana)
+	t.Run("an admin imports the Prometheus of a cloud with its secret", s.importWithCloudSecrets)
 	t.Run("telemetry is drawn by its shape and stays text", s.telemetry)
 	t.Run("a list of objects is typed as JSON", s.objectLists)
 	t.Run("an admin corrects a convention", s.conventions)

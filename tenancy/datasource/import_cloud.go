@@ -67,7 +67,7 @@ func (i *Imported) goDirect(secrets map[string]string, instances Instances) {
 
 // wayIn says what a cloud's datasource needs if Grafana's proxy does not reach it.
 func (i *Imported) wayIn() string {
-	const how = "import again with --datasource-secret, or datasource_secrets in the REST API"
+	const how = "import again with the secret, in the console's form, --datasource-secret or the REST API's datasource_secrets"
 	switch {
 	case i.lacksRegion():
 		return "Neither its URL nor Grafana names its AWS region. Add it with datasource add --auth sigv4 --region, its URL and AWS keys."

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"example.com/spanglass/connectors/egress"
@@ -51,12 +52,33 @@ func (p pages) importFromGrafana(w http.ResponseWriter, r *http.Request) error {
 	who, _ := principal.FromContext(r.Context())
 	var report []datasource.Imported
 	settings, err := f.settings(r.PostForm)
-	if err == nil {
-		asked := datasource.Import{Instance: f.instance, Settings: settings, NoCheck: r.PostForm.Has("no_check")}
+	secrets, secretErr := cloudSecrets(r.PostForm)
+	if err = cmp.Or(err, secretErr); err == nil {
+		asked := datasource.Import{Instance: f.instance, Settings: settings, NoCheck: r.PostForm.Has("no_check"), Secrets: secrets}
 		report, err = p.store.ImportFromGrafana(r.Context(), who, asked)
 	}
 	done, failure := summarise(report)
 	return f.finish(w, r, done, cmp.Or(err, failure))
+}
+
+// cloudSecrets reads the secret of one of Amazon's or Azure's Prometheus, by its name in Grafana.
+func cloudSecrets(posted url.Values) (map[string]string, error) {
+	field := func(name string) string { return strings.TrimSpace(posted.Get("cloud_" + name)) }
+	name, id, key, session, azure := field("name"), field("key_id"), field("key"), field("session"), field("secret")
+	isAmazon := id+key+session != ""
+	switch {
+	case name == "" && !isAmazon && azure == "":
+		return nil, nil
+	case name == "":
+		return nil, fault.Invalid("enter the name in Grafana of the datasource that the secret is for")
+	case isAmazon == (azure != ""):
+		return nil, fault.Invalid("enter either AWS keys or an Azure client secret for that datasource")
+	case !isAmazon:
+		return map[string]string{name: azure}, nil
+	case id == "" || key == "":
+		return nil, fault.Invalid("enter both the AWS access key ID and the secret access key")
+	}
+	return map[string]string{name: strings.TrimSuffix(id+":"+key+":"+session, ":")}, nil
 }
 
 // summarise says what an import did. If some datasource failed it gives an error, which keeps the form on the screen.
