@@ -92,8 +92,11 @@ func (c counter) spliced(over string) string {
 	if len(c.splice.owners) <= mostNamed {
 		c.matchers = append(slices.Clone(c.matchers), promql.Matcher(c.owner, "=~", promql.AnyOf(c.splice.owners)))
 	}
-	newest := c.ofOneCopy("max", c.counted(c.apply("last_over_time", longestScrape, "")))
-	whole := fmt.Sprintf("(%s)[%s:%s]", newest, over, promql.Seconds(c.splice.step))
+	values := c.apply("last_over_time", longestScrape, "")
+	if c.native { // which older versions of Prometheus lose in that function
+		values = c.counted(promql.Selector(c.name, c.matchers...))
+	}
+	whole := fmt.Sprintf("(%s)[%s:%s]", c.ofOneCopy("max", values), over, promql.Seconds(c.splice.step))
 	return fmt.Sprintf("min without (%s) (%s or %s and resets(%s) > 0)", promql.PartLabel,
 		promql.Part("whole", "increase("+whole+")"), c.ofOneCopy("sum", c.counted(c.apply("increase", over, ""))), whole)
 }

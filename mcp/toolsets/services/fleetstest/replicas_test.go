@@ -5,8 +5,11 @@ import (
 	"math"
 	"strings"
 	"testing"
+	"time"
 
+	"example.com/spanglass/dev/demo"
 	"example.com/spanglass/dev/testenv"
+	"example.com/spanglass/dev/testenv/backends"
 	"example.com/spanglass/insight/board/overview"
 	"example.com/spanglass/tenancy/datasource"
 )
@@ -38,6 +41,11 @@ func replicated() (metrics []string) {
 				"traces_service_graph_request_total client="+service+" server=db"+copied)
 		}
 	}
+	// It changes replicas at the same time as its ingress, which alone sees 1,200 requests that fail.
+	for _, copied := range []string{" prometheus_replica=a @until=-20m", " prometheus_replica=b @seen=-20m"} {
+		metrics = append(metrics, "http_server_request_duration_seconds job=gated http_response_status_code=200"+inSeconds+copied,
+			"nginx_ingress_controller_requests service=gated status=502 @share=0.2"+copied)
+	}
 	return metrics
 }
 
@@ -66,11 +74,36 @@ func TestReplicasThatEachSawAPartAreCountedAsOne(t *testing.T) {
 				wantNear(t, service+"'s median", rows[service].P50, 150)
 				wantNear(t, service+"'s calls", edges[service+" > db"].Calls, 6000)
 			}
-			panels := writerOf(t, agent).Snapshot(t, args{"dashboard_id": overview.ID, "start": "-1h", "variables": args{"service": "outage"}})
-			for panel, want := range map[string]float64{"Requests": 6000, "Error rate": 50} {
-				wantNear(t, panel, new(panels[panel][0].Data.Series[0].Last()), want)
+			wantNear(t, "the requests behind an ingress", rows["gated"].Requests, 7200)
+			wantNear(t, "the errors behind an ingress", rows["gated"].Errors, 1200)
+			for service, figures := range map[string]map[string]float64{
+				"outage": {"Requests": 6000, "Error rate": 50},
+				"gated":  {"Requests": 7200, "Error rate": 100.0 / 6, "Throughput": 2, "Errors": 100.0 / 6},
+			} {
+				panels := writerOf(t, agent).Snapshot(t, args{"dashboard_id": overview.ID, "start": "-1h", "variables": args{"service": service}})
+				for panel, want := range figures {
+					wantNear(t, service+"'s "+panel, new(panels[panel][0].Data.Series[0].Last()), want)
+				}
 			}
 		})
+	}
+}
+
+func TestANativeHistogramIsFollowedAcrossAFailover(t *testing.T) {
+	now := time.Now().UTC().Truncate(time.Minute)
+	const ferry = "http_server_request_duration_seconds job=ferry http_response_status_code=200|500 prometheus_replica="
+	all := seriesOf(now, ferry+"a @until=-10m", ferry+"b @seen=-10m")
+	for i, series := range all {
+		all[i].Samples = nil
+		for _, sample := range series.Samples {
+			all[i].Histograms = append(all[i].Histograms,
+				demo.Histogram{Time: sample.Time, Sum: sample.Value, Buckets: map[int32]uint32{0: uint32(sample.Value)}})
+		}
+	}
+	agent := testenv.Start(t, testenv.At(now)).Agent(t, testenv.Sources{datasource.Prometheus: backends.PrometheusWith(t, all)})
+	rows, result := summarise(t, agent, nil)
+	if rows["ferry"].want(t, "ferry", 3000, 300, 750); len(result.Warnings) > 0 {
+		t.Errorf("it warns: %q", result.Warnings)
 	}
 }
 
