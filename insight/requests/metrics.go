@@ -123,7 +123,7 @@ func (m *metricSource) series(env insight.Env) Series {
 	}
 	series := SeriesOf(m.RequestMetric, matchers...)
 	if m.query.Detail == Outgoing {
-		series.matchers = append(matchers, m.OutgoingMatchers()...)
+		series.matchers = slices.Concat(matchers, m.OutgoingMatchers())
 	}
 	series.splice = spliceOf(m.coverage, m.before)
 	return series
