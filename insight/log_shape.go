@@ -98,21 +98,13 @@ func (r *Reader) WithLevel(entry logdata.Entry) logdata.Entry {
 	return entry
 }
 
-// LevelReader has Loki read the levels of a selector's lines, or of all for an empty one.
-func (r *Reader) LevelReader(ctx context.Context, selector string, window timespec.Range) (logline.LevelReader, error) {
+// LevelReader has Loki read the levels of lines.
+func (r *Reader) LevelReader(ctx context.Context, window timespec.Range) (logline.LevelReader, error) {
 	naming, err := r.LogConventions(ctx, window)
 	if err != nil {
 		return logline.LevelReader{}, err
 	}
-	reader := logline.LevelReader{Labels: naming.Labels, OwnField: r.Overrides.LogLevelField, Guess: r.Loki().GuessField(ctx)}
-	if selector != "" && reader.Guess != logdata.DetectedLevel && slices.Contains(reader.Labels, reader.Guess) {
-		reader.Labels, _, err = r.Loki().Labels(ctx, selector, window)
-	}
-	if reader.Guess != logdata.DetectedLevel && slices.Contains(reader.Labels, reader.Guess) {
-		r.Warn("This Loki stores its own guess at a level under %s, which some streams also have as a label. Lines that "+
-			"state no level are counted and filtered by that guess. Ask for one service at a time to avoid it.", reader.Guess)
-	}
-	return reader, err
+	return logline.LevelReader{Labels: naming.Labels, OwnField: r.Overrides.LogLevelField, Guess: r.Loki().GuessField(ctx)}, nil
 }
 
 // NarrowToLevels writes stages that keep a selector's lines of the given levels, and a few others. The caller

@@ -199,6 +199,7 @@ var names = [facts][]name{
 		{"error_severity", Lines}, // Postgres
 		{"_l", Lines},             // Serilog's @l
 		{"_level", Lines},         // hclog's @level
+		{"L", Lines},              // zap's development keys
 	},
 	LevelNumber: {{"severity_number", Logs | Lines}, {"severityNumber", Lines}},
 	Message: {
@@ -208,6 +209,7 @@ var names = [facts][]name{
 		{"log", Lines},
 		{"_m", Lines},  // Serilog's @m
 		{"_mt", Lines}, // and its template
+		{"M", Lines},   // zap's development keys
 	},
 	ErrorMessage: {{"err", Lines}, {"error", Lines}, {"err_message", Lines}, {"error_message", Lines}},
 	TraceID: {

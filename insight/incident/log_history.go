@@ -75,7 +75,7 @@ func (c lineCounter) errors(ctx context.Context) ([]timeseries.Series, error) {
 		isError := spellingsOf("error", "fatal")
 		return c.count(ctx, " | "+c.reader.Loki().GuessField(ctx)+"=~"+isError+" or level=~"+isError)
 	}
-	reader, err := c.reader.LevelReader(ctx, "", c.Window)
+	reader, err := c.reader.LevelReader(ctx, c.Window)
 	if err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ func Level(e logdata.Entry, body logdata.Body) string {
 		return level
 	}
 	own := unwrap(e, body)
+	own.body.Fields = withoutLevelProperty(own.body.Fields)
 	// What was said of this line comes before what was said of its whole stream.
 	for _, fields := range [][]logdata.Field{own.wrapper, own.body.Fields, e.Parsed, e.Labels} {
 		if level := levelIn(fields); level != "" {
@@ -32,6 +33,16 @@ func Level(e logdata.Entry, body logdata.Body) string {
 	}
 	// journald gives all that a program prints one priority, so the text comes first.
 	return cmp.Or(level, levelInJSON(own.wrapper))
+}
+
+// levelProperty in Serilog's template says that the field Level is a part of the message.
+const levelProperty = "{Level}"
+
+func withoutLevelProperty(fields []logdata.Field) []logdata.Field {
+	if len(fields) < 2 || fields[1].Name != "_mt" || !strings.Contains(fields[1].Value, levelProperty) {
+		return fields
+	}
+	return slices.DeleteFunc(slices.Clone(fields), func(field logdata.Field) bool { return field.Name == "Level" })
 }
 
 var levels = logdata.Levels()

@@ -20,17 +20,15 @@ type LevelReader struct {
 	Labels []string
 	// OwnField is a further field that holds the level, and wins over all others. It may be empty.
 	OwnField string
-	// Guess is the field in which Loki stores a level of its own making. It counts only if streams
-	// have a label of that name, from which a query cannot tell it, and then last.
+	// Guess is the field in which Loki stores a level of its own making. Only a stream label of
+	// that name counts, and Parse reads it.
 	Guess string
 }
 
 // Stored lists the labels and metadata to group by.
 func (r LevelReader) Stored() []string {
 	fields := slices.Concat(conventions.Level.In(conventions.Lines), conventions.LevelNumber.In(conventions.Logs))
-	if !slices.Contains(r.Labels, r.Guess) {
-		fields = slices.DeleteFunc(fields, func(name string) bool { return name == r.Guess })
-	}
+	fields = slices.DeleteFunc(fields, func(name string) bool { return name == r.Guess })
 	if r.OwnField != "" && !slices.Contains(fields, r.OwnField) {
 		fields = append(fields, r.OwnField)
 	}
@@ -111,7 +109,7 @@ func (r LevelReader) Parse() (stages string, fields []string) {
 		`(?:.*?\{)?`+quote+`(@t)`+quote+`:[^,]*,\s*`+quote+`@mt?`+quote,
 		`.*?"PRIORITY"\s*:\s*"?([0-7])\b`,
 		`.*?"short_message.*?"level`+quote+`\s*:\s*([0-7])\b`, `.*?"level`+quote+`\s*:\s*([0-7]),.*?"short_message`,
-		`.*?"record": \{.*?"level": \{[^{}]*"name": "(\w+)"`)
+		`.*?"record`+quote+`: \{.*?"level`+quote+`: \{[^{}]*"name`+quote+`: `+quote+`(\w+)`)
 
 	wrapped, isWrapped := groups.of(`(\s*\{)` + strings.TrimPrefix(wrapper, `\s*\{`))
 	logfmt, inLogfmt := groups.of(`(?:[^\s="]+=(?:` + quote + `(?:[^"\\]|\\.)*?` + quote + `|\S*)\s+)*?` + keys + `=(?:` + quote + `)?((?i:` + words + `))\b`)
@@ -121,17 +119,33 @@ func (r LevelReader) Parse() (stages string, fields []string) {
 	// Text counts unless it is that of a JSON line that wraps none.
 	ifText := "{{if or " + isWrapped + " (not " + isObject + ")}}"
 	named := "{{$l := or ." + usualNamed + " " + inJSON + "}}{{if not $l}}" + ifText + "{{$l = " + inLogfmt + "}}{{end}}{{end}}"
+	withoutGuess, label := r.labelLikeGuess()
 	// Only a line that may wrap text is worth the pattern for text.
 	ifWorthIt := `{{$l := __line__}}{{if or (not ` + isObject + `) (contains "\"log\"" $l) (contains "\"MESSAGE\"" $l)}}{{$l}}{{end}}`
-	return readUsual(r.OwnField) + ` | label_format _whole="{{__line__}}" | line_format ` + logql.Quote(unlessUsual("", withoutIdleMiddle(r.OwnField))) +
+	return readUsual(r.OwnField) + ` | label_format _whole="{{__line__}}"` + withoutGuess +
+			" | line_format " + logql.Quote(unlessUsual("", withoutIdleMiddle(r.OwnField)+withUsualKeys+"{{$l}}")) +
 			" | regexp " + logql.Quote(start+`\s*`+object+`(?:`+json+`|`+pino+`|`+signedJSON+`)?`) +
 			" | line_format " + logql.Quote(ifWorthIt) +
 			" | regexp " + logql.Quote(start+`(?:`+wrapped+`(?:`+criPrefix+`)?)?(?:\{\\"|`+logfmt+`|`+signed+`|`+text+`)`) +
-			" | label_format " + namedLevel + "=" + logql.Quote(named+"{{$l}}") +
+			" | label_format " + namedLevel + "=" + logql.Quote(named+"{{or $l"+label+"}}") +
 			", " + otherLevel + "=" + logql.Quote(`{{$l := ""}}`+ifText+"{{$l = or "+inSigned+" "+inText+"}}{{end}}"+
 			"{{$l = or ."+usualOther+" "+inPino+" $l "+inSignedJSON+"}}"+signsAsLevels("$l")) +
 			` | line_format "{{._whole}}" | drop _whole, ` + strings.Join(append(groups.all, usualNamed, usualOther), ", "),
 		[]string{namedLevel, otherLevel}
+}
+
+// withUsualKeys gives Vector's line Docker's key, and hides a property of Serilog's that is named Level.
+const withUsualKeys = `{{if contains "\"` + vectorKey + `\"" $l}}{{$l = replace "\"message\":" "\"log\":" $l}}{{end}}` +
+	`{{if contains "` + levelProperty + `" $l}}{{$l = replace "\"Level" "\"-" $l}}{{end}}`
+
+// labelLikeGuess returns stages that empty Loki's guess where some streams have a label of its name,
+// and a template's expression for that label. A logfmt stage empties the field that it is asked for,
+// unless that is a stream label.
+func (r LevelReader) labelLikeGuess() (stages, value string) {
+	if r.Guess == r.OwnField || r.Guess == logdata.DetectedLevel || !slices.Contains(r.Labels, r.Guess) {
+		return "", ""
+	}
+	return ` | line_format "" | logfmt ` + r.Guess + ` | line_format "{{._whole}}"`, " ." + r.Guess
 }
 
 // signsAsLevels writes a template for the level that a variable's sign or pino's number stands for, or else its word.
@@ -149,21 +163,17 @@ func (r LevelReader) Level(labels map[string]string) (level string, final bool) 
 		return own, true
 	}
 	var metadata, stream []logdata.Field
-	guess := ""
 	for _, name := range r.Stored() {
-		switch field := (logdata.Field{Name: name, Value: labels[name]}); {
-		case name == r.Guess:
-			guess = logdata.ParseLevel(field.Value)
-		case slices.Contains(r.Labels, name):
+		if field := (logdata.Field{Name: name, Value: labels[name]}); slices.Contains(r.Labels, name) {
 			stream = append(stream, field)
-		default:
+		} else {
 			metadata = append(metadata, field)
 		}
 	}
 	if level := levelIn(metadata); level != "" {
 		return level, r.OwnField == ""
 	}
-	return cmp.Or(logdata.ParseLevel(labels[namedLevel]), levelIn(stream), logdata.ParseLevel(labels[otherLevel]), guess), false
+	return cmp.Or(logdata.ParseLevel(labels[namedLevel]), levelIn(stream), logdata.ParseLevel(labels[otherLevel])), false
 }
 
 // Totals splits a tally by the fields from which Level tells the level. Parsing every line is

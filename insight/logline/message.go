@@ -18,7 +18,7 @@ func Message(e logdata.Entry, body logdata.Body) string {
 	own := unwrap(e, body)
 	// A program's own JSON may have a field named log beside its message.
 	for _, field := range own.wrapper {
-		if field.Value != own.text && field.Value != "" && conventions.Message.IsField(field.Name) {
+		if field.Name != own.key && field.Value != "" && conventions.Message.IsField(field.Name) {
 			own.body = logdata.Body{Parser: "json", Fields: own.wrapper}
 		}
 	}

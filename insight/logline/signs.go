@@ -12,7 +12,7 @@ import (
 var signs = [][]string{
 	{"V", "FINER", "FINEST"},
 	{"D", "7", ".", "-", "FINE"},
-	{"I", "5", "6", "*", "@t", "INFO", "CONFIG", "Notice"},
+	{"I", "5", "6", "*", "@t", "INFO", "CONFIG", "Notice", "System"},
 	{"W", "4", "#", "WARNING", "Warning", "Deprecated"},
 	{"E", "3", "fail", "SEVERE"},
 	{"F", "A", "0", "1", "2", "Fatal", "Parse"},
@@ -22,6 +22,7 @@ var signs = [][]string{
 var signedHeaders = []string{
 	`([IWEF])(?:\d\d)?\d{4} \d\d:`,                   // glog, klog and CockroachDB
 	`\d{4}-\S+T\S+ ([DIWEF])(?:! |\d? +[A-Z-]+ +\[)`, // Telegraf, and MongoDB before 4.4
+	`\d{4}-\S+T\S+ \d+ \[(System)\] `,                // MySQL
 	`<([0-7])>[A-Za-z]`,                              // what is printed for systemd to read
 	`(?:\[[^]]*\] )?PHP (Fatal|Parse|Warning|Notice|Deprecated)(?: error)?: `,
 	`(?:(?:\d{4}-)?\d\d-\d\d \d\d:\S+ +)?([VDIWEFA])/[^\s(:]+(?:\s*\(\s*\d+\))?:`,        // logcat's brief, tag and time
@@ -41,7 +42,7 @@ func mayBeSigned(header string) bool {
 		return false
 	case len(first) == len("E0209"), len(first) == len("E260209"), len(first) == len("Mar"), first[1] == '/', first[0] == '<':
 		return true
-	case len(rest) > 2 && isLogcatLetter(rune(rest[0])) && rest[1] < 'A', strings.Contains(header, "] PHP "):
+	case len(rest) > 2 && isLogcatLetter(rune(rest[0])) && rest[1] < 'A', strings.Contains(header, "] PHP "), strings.Contains(header, " [System] "):
 		return true
 	}
 	return strings.Contains(header, "fail: ") || strings.HasSuffix(first, "]") || first[len(first)-2] == ':' ||

@@ -18,15 +18,18 @@ func Texts() filter.LineTexts {
 	for key := range strings.SplitSeq(wrapperKeys, "|") {
 		mentions, members = append(mentions, `(contains `+logql.Quote(`"`+key+`"`)+` $l)`), append(members, "."+key)
 	}
+	mentions = append(mentions, `(contains `+logql.Quote(`"`+vectorKey+`"`)+` $l)`)
+	members = append(members, "(and ."+vectorKey+" .message)")
 	return filter.LineTexts{
 		Shown: `{{$t := __line__}}` + cleaned + `{{$t}}`,
 		Inner: `{{$t := ""}}{{$l := __line__}}` +
 			`{{if contains " std" (trunc 40 $l)}}{{$l = regexReplaceAll ` + "`^" + criPrefix + "`" + ` $l ""}}{{$t = $l}}{{end}}` +
 			`{{if and (hasPrefix "{" $l) (or ` + strings.Join(mentions, " ") + `)}}{{with fromJson $l}}` +
 			`{{with or ` + strings.Join(members, " ") + `}}{{if eq (printf "%T" .) "string"}}{{$t = .}}{{end}}{{end}}{{end}}{{end}}` +
+			`{{if contains " std" (trunc 40 $t)}}{{$t = regexReplaceAll ` + "`^" + criPrefix + "`" + ` $t ""}}{{end}}` +
 			cleaned + `{{trimSuffix "\n" $t}}`,
 		// Single characters side by side would become a class, for which Loki has no quick search.
-		Disguised: `"` + strings.ReplaceAll(wrapperKeys, "|", `"|\r|"`) + `"|\x1b`,
+		Disguised: `"` + strings.ReplaceAll(wrapperKeys, "|", `"|\r|"`) + `"|\x1b|"` + vectorKey + `"`,
 		Wrapped:   ` std(?:out|err) `,
 	}
 }

@@ -1,6 +1,7 @@
 package logline
 
 import (
+	"slices"
 	"strings"
 
 	"example.com/spanglass/internal/logdata"
@@ -12,12 +13,16 @@ const criPrefix = `\d{4}-\S+ std(?:out|err) [FP] `
 // wrapperKeys hold the program's line in the JSON of Docker, FireLens and Fluent Bit, and of journald.
 const wrapperKeys = "log|MESSAGE"
 
+// vectorKey is in the JSON that Vector puts around a line, which it keeps under message.
+const vectorKey = "source_type"
+
 // written is a line as its program wrote it.
 type written struct {
 	text string
 	body logdata.Body
-	// wrapper has the fields of the JSON that a shipper put around it, if one did.
+	// wrapper has the fields of the JSON that a shipper put around it, if one did. key is the one that held it.
 	wrapper []logdata.Field
+	key     string
 }
 
 // unwrap takes off what a runtime or a shipper put around a line. The connector has taken out its colour codes.
@@ -30,12 +35,16 @@ func unwrap(e logdata.Entry, body logdata.Body) written {
 		return own
 	}
 	for _, field := range own.body.Fields {
-		if field.Name == "log" || field.Name == "MESSAGE" {
+		if field.Name == "log" || field.Name == "MESSAGE" || (field.Name == "message" && isOfVector(own.body.Fields)) {
 			text, _ := cutCRIPrefix(field.Value) // a shipper that does not know the runtime leaves it on
-			return written{text: text, body: logdata.Entry{Line: text}.Body(), wrapper: own.body.Fields}
+			return written{text: text, body: logdata.Entry{Line: text}.Body(), wrapper: own.body.Fields, key: field.Name}
 		}
 	}
 	return own
+}
+
+func isOfVector(fields []logdata.Field) bool {
+	return slices.ContainsFunc(fields, func(field logdata.Field) bool { return field.Name == vectorKey })
 }
 
 func cutCRIPrefix(line string) (rest string, had bool) {

@@ -81,17 +81,15 @@ func (l *Logs) locateID(ctx context.Context, kind filter.Kind, reader logline.ID
 
 // locateLevel has Loki read levels from the text only if some line has none in its metadata, as that is slow.
 func (l *Logs) locateLevel(ctx context.Context) error {
-	reader, err := l.reader.LevelReader(ctx, l.Selector(), l.window)
+	reader, err := l.reader.LevelReader(ctx, l.window)
 	if err != nil {
 		return err
 	}
 	// What was said of a line comes before what was said of its whole stream.
-	var ofLine, ofStream, mayBeGuess []string
+	var ofLine, ofStream []string
 	for _, name := range append([]string{reader.OwnField}, reader.Stored()...) {
 		switch {
 		case name == "" || name == "severity_number" || slices.Contains(ofLine, name):
-		case name == reader.Guess && name != reader.OwnField:
-			mayBeGuess = append(mayBeGuess, name)
 		case slices.Contains(l.schema.Metadata, name) || name == "severity_text" || name == reader.OwnField:
 			ofLine = append(ofLine, name)
 		case slices.Contains(l.schema.Labels, name):
@@ -103,7 +101,7 @@ func (l *Logs) locateLevel(ctx context.Context) error {
 	unlevelled, err := l.newest(ctx, lacking, 1)
 	if len(unlevelled) > 0 {
 		stage, read := reader.Parse()
-		l.schema.Levels = slices.Concat(ofLine, read[:1], ofStream, read[1:], mayBeGuess)
+		l.schema.Levels = slices.Concat(ofLine, read[:1], ofStream, read[1:])
 		l.schema.Readers[filter.SeverityText] = strings.TrimSpace(stage)
 	}
 	return err

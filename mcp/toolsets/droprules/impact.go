@@ -76,7 +76,7 @@ func count(
 	if s.query, err = filters.LogQL(naming.Labels); err != nil {
 		return nil, err
 	}
-	if s.levels, err = call.Insight().LevelReader(ctx, s.query.Selector, window); err != nil {
+	if s.levels, err = call.Insight().LevelReader(ctx, window); err != nil {
 		return nil, err
 	}
 	err = call.Insight().SideBySide(ctx,

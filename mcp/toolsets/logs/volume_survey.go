@@ -169,11 +169,7 @@ func (s survey) into(sums *map[string]float64, measure loki.Measure, window time
 func (s survey) levels(ctx context.Context, shown []string, narrow bool) map[string]map[string]float64 {
 	ctx, cancel := insight.InTimeToAnswer(ctx)
 	defer cancel()
-	selector := ""
-	if s.scans != nil {
-		selector = s.scans[0].Selector
-	}
-	reader, err := s.reader.LevelReader(ctx, selector, s.window)
+	reader, err := s.reader.LevelReader(ctx, s.window)
 	if err != nil {
 		s.reader.Missed(insight.Gap{What: "the levels", Err: err})
 		return nil

@@ -23,6 +23,7 @@ func logQuestions() []question {
 		{"lines of a trace", logs, askLinesOfTrace},
 		{"release in logs", logs, askReleaseInLogs},
 		{"logs under another label", logs, askShipped},
+		{"levels as labels of some streams", logs, askPartlyLabelled},
 		{"hosts in logs", logs, askHosts},
 	}
 }
@@ -44,7 +45,16 @@ func loadLogs(ctx context.Context, now time.Time, w demo.Writers) error {
 	for i, line := range shippedLines {
 		ferry.Entries = append(ferry.Entries, demo.Entry{Time: now.Add(time.Duration(i+1)*time.Second - shipping.start), Line: line.text})
 	}
-	return errors.Join(w.Load(ctx, fixture(now)), w.Loki.Push(ctx, []demo.Stream{ferry}))
+	// A shipper has labelled those of tug's lines for which it knew the level.
+	var tug []demo.Stream
+	for i, level := range []string{"", "warn", "", "fatal"} {
+		tug = append(tug, demo.Stream{Labels: map[string]string{"service_name": "unknown_service", "app": "tug"}})
+		tug[i].Entries = []demo.Entry{{Time: now.Add(time.Duration(i+1)*time.Second - shipping.start), Line: "set level=error"}}
+		if level != "" {
+			tug[i].Labels["level"] = level
+		}
+	}
+	return errors.Join(w.Load(ctx, fixture(now)), w.Loki.Push(ctx, append(tug, ferry)))
 }
 
 func (a asking) linesOf(over window, service string, levels ...demo.Level) (count int) {
@@ -162,6 +172,17 @@ func askShipped(a asking) {
 	shares := a.volumeOf(shipping, "ferry").Shares
 	for level, want := range bytes {
 		a.wantNear("the bytes at "+level, new(int(shares[level]*float64(all)+0.5)), want)
+	}
+}
+
+func askPartlyLabelled(a asking) {
+	ofTug := args{"attr": "service.name", "eq": "tug"}
+	got := fmt.Sprint(
+		a.records(shipping, ofTug), a.records(shipping, ofTug, args{"field": "severity_text", "eq": "error"}),
+		a.records(shipping, ofTug, args{"field": "severity_text", "eq": "warn"}), a.volumeOf(shipping, "tug").Shares,
+	)
+	if want := "[{tug FATAL} {tug } {tug WARN} {tug }] [] [{tug WARN}] map[fatal:0.25 unknown:0.5 warn:0.25]"; got != want {
+		a.Errorf("got %s, want %s", got, want)
 	}
 }
 

@@ -67,6 +67,12 @@ var wrappers = []func(text string) string{
 	func(text string) string {
 		return `{"container_id":"ab12","container_name":"ferry","source":"stdout","log":` + quote(text) + `,"ecs_cluster":"sea"}`
 	},
+	func(text string) string { // Fluent Bit, with no parser for the runtime's prefix
+		return `{"log":` + quote("2026-03-02T09:14:07.331924871Z stdout F "+text) + `,"kubernetes":{"pod_name":"ferry-1"}}`
+	},
+	func(text string) string { // Vector
+		return `{"kubernetes":{"pod_name":"ferry-1"},"message":` + quote(text) + `,"source_type":"kubernetes_logs","stream":"stdout"}`
+	},
 }
 
 func quote(text string) string {
