@@ -73,7 +73,7 @@ func (f Fact) IsField(text string) bool {
 }
 
 var fieldsByLength = func() (byLength [facts][][]string) {
-	for fact := range Fact(facts) {
+	for fact := range facts {
 		for _, name := range fact.In(Lines) {
 			byLength[fact] = append(byLength[fact], make([][]string, max(len(name)+1-len(byLength[fact]), 0))...)
 			byLength[fact][len(name)] = append(byLength[fact][len(name)], name)

@@ -102,19 +102,28 @@ func (l *Logs) Page(ctx context.Context, after loki.Position, limit int) (*loki.
 	return page, nil
 }
 
-// Table computes the pipeline's summary.
+// Table computes the pipeline's summary. A level keeps the spelling that its lines have, unless some
+// level has several.
 func (l *Logs) Table(ctx context.Context) (Table, error) {
-	table, err := tabulate(ctx, l.reader, *l.pipeline.Summary, l.window, source{
+	table, err := l.table(ctx)
+	if err == nil && filter.SpellsALevelTwice(table.groupsOf(filter.SeverityText)) {
+		l.schema.OneSpelling = true
+		table, err = l.table(ctx)
+	}
+	if err == nil {
+		l.review(ctx, table.empty)
+	}
+	return table, err
+}
+
+func (l *Logs) table(ctx context.Context) (Table, error) {
+	return tabulate(ctx, l.reader, *l.pipeline.Summary, l.window, source{
 		write: func(over time.Duration) (filter.Figures, error) {
 			return l.pipeline.LogQLFigures(l.schema, over)
 		},
 		run:   l.metrics,
 		group: func(labels map[string]string, name string, _ filter.Field) string { return labels[name] },
 	})
-	if err == nil {
-		l.review(ctx, table.empty)
-	}
-	return table, err
 }
 
 func (l *Logs) metrics(ctx context.Context, query string, over stretch) (found answer, err error) {

@@ -54,6 +54,18 @@ func (t Table) Keyed(row Row) map[string]any {
 	return keyed
 }
 
+// groupsOf returns the values of the groups by one kind of field.
+func (t Table) groupsOf(kind filter.Kind) (values []string) {
+	for i, group := range t.Summary.Groups {
+		for _, row := range t.Rows {
+			if group.Field.Kind == kind {
+				values = append(values, row.Groups[i])
+			}
+		}
+	}
+	return distinct(values)
+}
+
 // A join gathers the answers of all requests by window and group.
 type join struct {
 	summary filter.Summary

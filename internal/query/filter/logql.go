@@ -30,6 +30,8 @@ type LogSchema struct {
 	Levels, TraceIDs, SpanIDs []string
 	// Readers are stages, by the kind of field, that make some of those fields from the line.
 	Readers map[Kind]string
+	// OneSpelling has groups take all spellings of a level for its name in capitals.
+	OneSpelling bool
 	// Texts are what a test of Body reads. Without them it reads the line as it is stored.
 	Texts LineTexts
 }

@@ -146,6 +146,32 @@ func spellings(rank int) []string {
 	return append(logdata.Spellings(level), strconv.Itoa(10*rank+10), level[:1])
 }
 
+// group is name for a field that lines are grouped by.
+func (w *logWriter) group(field Field, path string) string {
+	name := w.name(field, path)
+	if field.Kind != SeverityText || !w.schema.OneSpelling {
+		return name
+	}
+	template := "{{$l := lower ." + name + "}}{{"
+	for rank, level := range logdata.Levels() {
+		template += `if eq $l "` + strings.Join(spellings(rank), `" "`) + `"}}` + strings.ToUpper(level) + "{{else "
+	}
+	return w.copy("level__one", template+"}}"+firstOf(name)+"{{end}}")
+}
+
+// SpellsALevelTwice reports whether two of some texts mean one level.
+func SpellsALevelTwice(texts []string) bool {
+	for rank := range logdata.Levels() {
+		own := slices.DeleteFunc(slices.Clone(texts), func(text string) bool {
+			return !slices.Contains(spellings(rank), strings.ToLower(text))
+		})
+		if len(slices.Compact(own)) > 1 {
+			return true
+		}
+	}
+	return false
+}
+
 // levelText takes every spelling of a level for the same: a caller cannot know which one a service uses.
 func (w *logWriter) levelText(leaf Cond) string {
 	names := []string{leaf.Value}

@@ -24,7 +24,7 @@ func (p Pipeline) LogQLFigures(schema LogSchema, over time.Duration) (Figures, e
 		w := writeLogStages(p, schema)
 		figures.Labels = nil
 		for _, group := range p.Summary.Groups {
-			figures.Labels = append(figures.Labels, w.name(group.Field, group.Path))
+			figures.Labels = append(figures.Labels, w.group(group.Field, group.Path))
 		}
 		if !measure.Counts() {
 			name := w.name(measure.Field, measure.Path)

@@ -75,6 +75,8 @@ func TestEveryToolReadsEveryFormatAlike(t *testing.T) {
 			r.frame(t)
 			if service != mixed {
 				r.patterns(t)
+			} else {
+				r.groups(t)
 			}
 		})
 	}
@@ -141,6 +143,30 @@ func (r reader) count(is func(line) bool) (count int) {
 		}
 	}
 	return count
+}
+
+// groups wants one for each level, however its lines spell it.
+func (r reader) groups(t *testing.T) {
+	count := args{
+		"type": "aggregate", "aggregates": []args{{"function": args{"$count": []any{}}, "as": "n"}},
+		"groupby": args{"SeverityText": "level"},
+	}
+	result := r.agent.Call(t, "get_logs", args{"logjson_query": append(r.pipeline(), count), "start": "-1h"}).WantOK(t)
+	got, want := map[string]int{}, map[string]int{}
+	for _, row := range testenv.Data[struct {
+		Rows []struct {
+			Level string `json:"level"`
+			Count int    `json:"n"`
+		} `json:"rows"`
+	}](t, result).Rows {
+		got[row.Level] = row.Count
+	}
+	for _, one := range r.written {
+		want[strings.ToUpper(one.level)]++
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("the groups are %v, want %v", got, want)
+	}
 }
 
 // frame wants the errors counted, and their traces.
