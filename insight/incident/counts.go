@@ -65,19 +65,23 @@ type countTable struct {
 
 // add hands each finite point, with the count of the step that it ends, to set.
 func (t *countTable) add(service string, place rootcause.Place, points []timeseries.Point, set func(*rootcause.Count, float64)) {
-	if t.index == nil {
-		t.index = map[rootcause.Count]int{}
-	}
 	for _, point := range points {
 		if service == "" || math.IsNaN(point.Value) || math.IsInf(point.Value, 0) {
 			continue
 		}
-		key := rootcause.Count{Time: time.UnixMilli(point.UnixMilli).Add(-t.step).UnixNano(), Service: service, Place: place}
-		if _, known := t.index[key]; !known {
-			t.index[key], t.counts = len(t.counts), append(t.counts, key)
-		}
-		set(&t.counts[t.index[key]], point.Value)
+		set(t.at(rootcause.Count{Time: time.UnixMilli(point.UnixMilli).Add(-t.step).UnixNano(), Service: service, Place: place}), point.Value)
 	}
+}
+
+// at returns the count with a time, service and place. It is valid until the table next grows.
+func (t *countTable) at(key rootcause.Count) *rootcause.Count {
+	if t.index == nil {
+		t.index = map[rootcause.Count]int{}
+	}
+	if _, known := t.index[key]; !known {
+		t.index[key], t.counts = len(t.counts), append(t.counts, key)
+	}
+	return &t.counts[t.index[key]]
 }
 
 func (q *inquiry) readCounts(ctx context.Context) (err error) {

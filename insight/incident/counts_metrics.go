@@ -88,6 +88,8 @@ type counters struct {
 	// chosen are their places among all, the best first.
 	chosen   []int
 	unjudged bool
+	// witness is the place of one that sees only some requests, and yet more failures. It may be -1.
+	witness int
 }
 
 // chooseCounters returns those of each service, by its identity. A series is stale if it has no point after since.
@@ -124,8 +126,11 @@ func chooseCounters(all []requests.Series, byPart seriesByPart, since time.Time)
 				ordered[i].Partial = ordered[i].Unjudged
 			}
 		}
-		one := counters{name: names[service]}
-		for _, i := range requests.Choose(ordered) {
+		one, chosen := counters{name: names[service], witness: -1}, requests.Choose(ordered)
+		if i := requests.WitnessAmong(ordered, chosen); i >= 0 {
+			one.witness = places[i]
+		}
+		for _, i := range chosen {
 			one.chosen, one.unjudged = append(one.chosen, places[i]), one.unjudged || ordered[i].Unjudged
 		}
 		found[service] = one
@@ -168,6 +173,7 @@ func (q *inquiry) tabulate(
 			table.add(service, placeOf(series.Labels), series.Points, keepSlowest(s))
 		})
 	}
+	addUnseen(&table, all, byPart, services, shareOfStep)
 	lenders := lendMeans(table, all, byPart, services)
 	q.mu.Lock()
 	defer q.mu.Unlock()

@@ -12,8 +12,7 @@ import (
 	"example.com/spanglass/internal/timespec"
 )
 
-// MostRequests is what one investigation may ask of all backends together, discovery included. Only a fleet with
-// many request metrics needs more, to discover them.
+// MostRequests is what one investigation may ask of all backends together, discovery included.
 const MostRequests = 40
 
 // Each stage may take this share of the time that is left, so that a backend which hangs in one leaves time for the next.

@@ -67,6 +67,27 @@ func (t Totals) beyond(own Totals) (more traffic.Figures) {
 	return more
 }
 
+// Beyond is how many requests and failures a witness has that the service's own metrics do not.
+func (t Totals) Beyond(own Totals) (requests, failed float64) {
+	more := t.beyond(own)
+	return more.Requests, more.Errors.Value
+}
+
+// WitnessAmong returns the place of the witness among a service's claims, or -1.
+func WitnessAmong(claims []Claim, chosen []int) int {
+	var own Totals
+	for _, i := range chosen {
+		own.add(claims[i].Totals)
+	}
+	place, most := -1, 0.0
+	for i, claim := range claims {
+		if !slices.Contains(chosen, i) && claim.Totals.failsAboveNoise(own) && claim.Totals.Failed > most {
+			place, most = i, claim.Totals.Failed
+		}
+	}
+	return place
+}
+
 // ownTotals adds up the metrics that count a service. ok is false if one of them was not compared with any.
 func ownTotals(shares []share, service string) (own rival, ok bool) {
 	for _, one := range shares {

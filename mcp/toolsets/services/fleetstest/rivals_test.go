@@ -1,6 +1,7 @@
 package fleetstest
 
 import (
+	"math"
 	"strings"
 	"testing"
 
@@ -95,7 +96,22 @@ func TestFailuresOfAProxyThatSeesOnlySomeRequestsAreAdded(t *testing.T) {
 			} else {
 				wantNear(t, "the error rate", &got.Regressions[0].Changes[0].Current, c.errors/c.requests)
 			}
+			wantImpact(t, agent, c.errors)
 		})
+	}
+}
+
+// wantImpact wants investigate to count so many failures. Its steps blur the start of an outage.
+func wantImpact(t *testing.T, agent *testenv.Agent, failed float64) {
+	t.Helper()
+	result := agent.Call(t, "investigate", args{"start": "-30m"}).WantOK(t)
+	got := testenv.Data[struct {
+		Impact struct {
+			Failed float64 `json:"failed_requests"`
+		} `json:"impact"`
+	}](t, result).Impact.Failed
+	if math.Abs(got-failed) > 0.05*failed {
+		t.Errorf("want %v failures: %s", failed, result.Text)
 	}
 }
 
