@@ -146,7 +146,7 @@ func (sys *system) entries() (entries []string) {
 		for caller := range sys.graph.callers[service] {
 			called = called || (caller != service && sys.knows(caller))
 		}
-		if !called && (sys.traced(service) || len(sys.graph.callees[service]) > 0) {
+		if !called && (sys.traced(service) || len(sys.graph.callees[service])+len(sys.graph.callers[service]) > 0) {
 			entries = append(entries, service)
 		}
 	}
