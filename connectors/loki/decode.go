@@ -42,7 +42,7 @@ type streamList struct {
 	text []byte
 	// read has the fields of the entry that is being read.
 	read [categories][]*mask.Field
-	// labels are those of its stream, as an entry has them whose line hides none.
+	// labels are those of its stream, less what any of its lines has hidden.
 	labels logdata.Fields
 	// labelBytes is their weight.
 	labelBytes int
@@ -134,19 +134,30 @@ func (l *streamList) readEntry(decoder *jsontext.Decoder) error {
 }
 
 // add gives an entry the fields that were read with it, and hides in each part what is hidden in another.
-func (l *streamList) add(entry logdata.Entry) (err error) {
+func (l *streamList) add(entry logdata.Entry) error {
 	record := l.record(l.read[:]...)
 	entry.Line = record.Line(entry.Line, l.origins.FormatsLines)
 	entry.Labels, entry.Metadata, entry.Parsed = l.labels, l.fields(metadata, record), l.fields(parsed, record)
 	for i := 0; record.HasSecrets() && i < len(l.read[streamLabel]); i++ {
 		if label := l.read[streamLabel][i]; record.Stored(label) != label.Value {
-			entry.Labels = l.fields(streamLabel, record)
-			err = l.charge(len(entry.Labels) * fieldBytes)
-			break
+			l.hideLabel(label, record.Stored(label))
 		}
 	}
 	l.entries = append(l.entries, entry)
-	return cmp.Or(l.pass.Err(), err)
+	return l.pass.Err()
+}
+
+// hideLabel does so for all entries of the stream, which share their labels. If two lines give away
+// different parts of it, all of it is hidden.
+func (l *streamList) hideLabel(label *mask.Field, shown string) {
+	at, has := slices.BinarySearchFunc(l.labels, label.Name, func(field logdata.Field, name string) int { return cmp.Compare(field.Name, name) })
+	if !has {
+		return
+	}
+	if was := l.labels[at].Value; was != label.Value && was != shown {
+		shown = mask.Mark
+	}
+	l.labels[at].Value = shown
 }
 
 func (l *streamList) record(groups ...[]*mask.Field) *mask.Record {

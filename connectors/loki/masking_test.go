@@ -151,6 +151,20 @@ func TestWhatIsHiddenInOnePartOfAnEntryIsHiddenInAll(t *testing.T) {
 	}
 }
 
+func TestALabelThatOneLineGivesAwayIsHiddenOnAllLinesOfItsStream(t *testing.T) {
+	const secret = "Zx81kQp0aa77TTmn"
+	body := success(t, "streams", stream(fields{"ref": secret}, record{line: "idle"}, record{line: "token=" + secret}, record{line: "done"}))
+	page, err := masking(t, body).Logs(t.Context(), anyLogs())
+	if err != nil || len(page.Entries) != 3 {
+		t.Fatal(page, err)
+	}
+	for _, entry := range page.Entries {
+		if got := entry.Labels.Get("ref"); got != hidden {
+			t.Errorf("beside %q the label is %q", entry.Line, got)
+		}
+	}
+}
+
 func TestALabelOfASeriesIsJudgedByWhereTheQueryTookItFrom(t *testing.T) {
 	body := success(t, "vector", map[string]any{"metric": fields{"v": "8842019"}, "value": []any{1, "3"}})
 	client := masking(t, body, `account_id=\d+`)

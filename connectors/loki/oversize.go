@@ -141,18 +141,28 @@ func (c *Client) readFitting(
 		fit, _ = instantAround(sizes.entries, fit)
 	}
 	if read.crowded = read.short && fit == 0; read.crowded {
-		// Loki chooses among the lines of one nanosecond, and may take the longest.
 		_, fit = instantAround(sizes.entries, 0)
-		longest := 0
-		for _, entry := range sizes.entries[:fit] {
-			longest = max(longest, sizeIn(entry))
-		}
-		limit = max(pieceBytes/longest, 1)
 	}
 	if read.short || sizes.full {
 		window = through(sizes.entries[fit-1].Time(), window, query.Forward)
 	}
-	read.entries, read.full, err = c.fetch(ctx, query, window, limit, page)
+	// Loki chooses among the lines of one nanosecond, and may take the longest. It has also given only
+	// one size for those of them that are equally long.
+	longest := 1
+	for _, entry := range sizes.entries[:fit] {
+		longest = max(longest, sizeIn(entry))
+	}
+	safe := max(pieceBytes/longest, 1)
+	if !read.crowded {
+		safe = max(safe, fit+1)
+	}
+	read.entries, read.full, err = c.fetch(ctx, query, window, min(limit, safe), page)
+	if read.full && safe < limit && !read.crowded {
+		whole, _ := instantAround(read.entries, len(read.entries)-1)
+		if read.short, read.crowded = true, whole == 0; !read.crowded {
+			read.entries, read.full = read.entries[:whole], false
+		}
+	}
 	read.crowded = read.crowded || (read.short && read.full)
 	read.full = read.full || read.short || sizes.full
 	return read, err

@@ -199,7 +199,6 @@ var names = [facts][]name{
 		{"error_severity", Lines}, // Postgres
 		{"_l", Lines},             // Serilog's @l
 		{"_level", Lines},         // hclog's @level
-		{"L", Lines},              // zap's development keys
 	},
 	LevelNumber: {{"severity_number", Logs | Lines}, {"severityNumber", Lines}},
 	Message: {
@@ -209,7 +208,9 @@ var names = [facts][]name{
 		{"log", Lines},
 		{"_m", Lines},  // Serilog's @m
 		{"_mt", Lines}, // and its template
-		{"M", Lines},   // zap's development keys
+		{"RenderedMessage", Lines},
+		{"MessageTemplate", Lines},
+		{"record_message", Lines}, // Loguru
 	},
 	ErrorMessage: {{"err", Lines}, {"error", Lines}, {"err_message", Lines}, {"error_message", Lines}},
 	TraceID: {
@@ -221,6 +222,7 @@ var names = [facts][]name{
 		{"mdc_traceid", Lines},
 		{"contextMap_trace_id", Lines}, // Log4j
 		{"contextMap_traceid", Lines},
+		{"record_extra_trace_id", Lines}, // Loguru
 		{"x_b3_traceid", Lines},
 		{"_tr", Lines}, // Serilog's @tr
 		{"logging_googleapis_com_trace", Lines},

@@ -2,6 +2,7 @@ package logline
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,7 +18,7 @@ func Level(e logdata.Entry, body logdata.Body) string {
 		return level
 	}
 	own := unwrap(e, body)
-	own.body.Fields = withoutLevelProperty(own.body.Fields)
+	own.body.Fields = withoutLevelProperties(own.body.Fields)
 	// What was said of this line comes before what was said of its whole stream.
 	for _, fields := range [][]logdata.Field{own.wrapper, own.body.Fields, e.Parsed, e.Labels} {
 		if level := levelIn(fields); level != "" {
@@ -35,15 +36,25 @@ func Level(e logdata.Entry, body logdata.Body) string {
 	return cmp.Or(level, levelInJSON(own.wrapper))
 }
 
-// levelProperty in Serilog's template says that the field Level is a part of the message.
-const levelProperty = "{Level}"
+// levelProperty in Serilog's template says that a field which is named like a level is a part of the message.
+var levelProperty = `\{[@$]?(?i:` + strings.Join(conventions.Level.In(conventions.Lines), "|") + `)[}:,]`
 
-func withoutLevelProperty(fields []logdata.Field) []logdata.Field {
-	if len(fields) < 2 || fields[1].Name != "_mt" || !strings.Contains(fields[1].Value, levelProperty) {
+var namesLevelProperty = regexp.MustCompile(levelProperty)
+
+// withoutLevelProperties keeps only Serilog's own fields, if its others are known to hold no level.
+// Its rendered form, which has no template, is known by its @i.
+func withoutLevelProperties(fields []logdata.Field) []logdata.Field {
+	if len(fields) < 3 || fields[0].Name != "_t" {
 		return fields
 	}
-	return slices.DeleteFunc(slices.Clone(fields), func(field logdata.Field) bool { return field.Name == "Level" })
+	if fields[2].Name != "_i" && (fields[1].Name != "_mt" || !namesLevelProperty.MatchString(fields[1].Value)) {
+		return fields
+	}
+	return slices.DeleteFunc(slices.Clone(fields), func(field logdata.Field) bool { return !strings.HasPrefix(field.Name, "_") })
 }
+
+// isOfZap holds for JSON with zap's short development keys.
+func isOfZap(fields []logdata.Field) bool { return len(fields) > 1 && fields[0].Name == "L" }
 
 var levels = logdata.Levels()
 
@@ -78,6 +89,9 @@ func isLevelNumber(name string) bool { return conventions.LevelNumber.IsField(na
 func levelInJSON(fields []logdata.Field) string {
 	if len(fields) > 1 && fields[0].Name == "t__date" && fields[1].Name == "s" && fields[1].Value != "" { // MongoDB
 		return levelOfSign(fields[1].Value[:1])
+	}
+	if isOfZap(fields) {
+		return logdata.ParseLevel(fields[0].Value)
 	}
 	for _, field := range fields {
 		switch {

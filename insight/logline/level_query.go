@@ -51,7 +51,7 @@ func NarrowToLevels(wanted, stored []string, ownKey string) string {
 		}
 		joined.WriteString(":{{." + name + "}}")
 	}
-	said := joined.String() + "\n" + unlessUsual("{{."+usualNamed+"}}{{."+usualOther+"}}", withoutIdleMiddle(ownKey)+"{{$l}}")
+	said := joined.String() + "\n" + unlessUsual("{{."+usualNamed+"}}{{."+usualOther+"}}", "{{$l := __line__}}"+withoutIdleMiddle(ownKey)+"{{$l}}")
 	// The slow pattern for words is run only on a text that has one.
 	worded := "{{$m := lower ._said}}{{if " + containsAny("$m", stems(names)) + "}}{{._said}}{{end}}"
 	return fmt.Sprintf("%s | label_format _said=%s | label_format _worded=%s | _worded=~`%s` or _said=~`%s` | drop _said, _worded, %s, %s",
@@ -80,7 +80,7 @@ func containsAny(variable string, words []string) string {
 	return test
 }
 
-// withoutIdleMiddle is a template that puts the line in $l, less the middle of a long one if no key in it may
+// withoutIdleMiddle is a template that takes out the middle of a long line in $l, if no key in it may
 // hold a level. Loki's regexes read about a megabyte a second.
 func withoutIdleMiddle(ownKey string) string {
 	words := []string{"level", "lvl", "severity", `@l`, "priority", `"log"`, `"message"`}
@@ -88,7 +88,7 @@ func withoutIdleMiddle(ownKey string) string {
 		words = append(words, strings.ToLower(lastWord(ownKey)))
 	}
 	// The middle overlaps the ends, so that a key is never cut off from its value.
-	return `{{$l := __line__}}{{if gt (len $l) 4000}}{{$m := lower (trunc (int (sub 800 (len $l))) $l)}}` +
+	return `{{if gt (len $l) 4000}}{{$m := lower (trunc (int (sub 800 (len $l))) $l)}}` +
 		`{{$m = trunc (int (sub (len $m) 800)) $m}}` +
 		`{{if not (` + containsAny("$m", words) + `)}}{{$l = print (trunc 1500 $l) " " (trunc -1500 $l)}}{{end}}{{end}}`
 }

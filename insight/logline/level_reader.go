@@ -107,6 +107,7 @@ func (r LevelReader) Parse() (stages string, fields []string) {
 	signedJSON, inSignedJSON := groups.of(
 		`(?:.*?\{)?`+quote+`t`+quote+`:\s*\{`+quote+`\$date[^}]*\},\s*`+quote+`s`+quote+`:\s*`+quote+`([FEWID])`,
 		`(?:.*?\{)?`+quote+`(@t)`+quote+`:[^,]*,\s*`+quote+`@mt?`+quote,
+		`(?:.*?\{)?`+quote+`L`+quote+`:\s*`+quote+`(?:\\+u001b\[\d+m)?(\w+)`,
 		`.*?"PRIORITY"\s*:\s*"?([0-7])\b`,
 		`.*?"short_message.*?"level`+quote+`\s*:\s*([0-7])\b`, `.*?"level`+quote+`\s*:\s*([0-7]),.*?"short_message`,
 		`.*?"record`+quote+`: \{.*?"level`+quote+`: \{[^{}]*"name`+quote+`: `+quote+`(\w+)`)
@@ -123,7 +124,7 @@ func (r LevelReader) Parse() (stages string, fields []string) {
 	// Only a line that may wrap text is worth the pattern for text.
 	ifWorthIt := `{{$l := __line__}}{{if or (not ` + isObject + `) (contains "\"log\"" $l) (contains "\"MESSAGE\"" $l)}}{{$l}}{{end}}`
 	return readUsual(r.OwnField) + ` | label_format _whole="{{__line__}}"` + withoutGuess +
-			" | line_format " + logql.Quote(unlessUsual("", withoutIdleMiddle(r.OwnField)+withUsualKeys+"{{$l}}")) +
+			" | line_format " + logql.Quote(unlessUsual("", "{{$l := __line__}}"+withoutDecoys()+withoutIdleMiddle(r.OwnField)+"{{$l}}")) +
 			" | regexp " + logql.Quote(start+`\s*`+object+`(?:`+json+`|`+pino+`|`+signedJSON+`)?`) +
 			" | line_format " + logql.Quote(ifWorthIt) +
 			" | regexp " + logql.Quote(start+`(?:`+wrapped+`(?:`+criPrefix+`)?)?(?:\{\\"|`+logfmt+`|`+signed+`|`+text+`)`) +
@@ -134,9 +135,18 @@ func (r LevelReader) Parse() (stages string, fields []string) {
 		[]string{namedLevel, otherLevel}
 }
 
-// withUsualKeys gives Vector's line Docker's key, and hides a property of Serilog's that is named Level.
-const withUsualKeys = `{{if contains "\"` + vectorKey + `\"" $l}}{{$l = replace "\"message\":" "\"log\":" $l}}{{end}}` +
-	`{{if contains "` + levelProperty + `" $l}}{{$l = replace "\"Level" "\"-" $l}}{{end}}`
+// withoutDecoys is a template that takes out of $l what the patterns would take for its level: a
+// shipper's JSON that has a container's labels, unless it states a level itself, and Serilog's properties.
+func withoutDecoys() string {
+	marks, wrapped := []string{`"labels"`}, "or .log"
+	for _, key := range messageMarks {
+		marks, wrapped = append(marks, `"`+key+`"`), wrapped+" (and ."+key+" .message)"
+	}
+	return `{{if and (hasPrefix "{" $l) (` + containsAny("$l", marks) + `)}}{{with fromJson $l}}{{if not (or .level .severity .PRIORITY)}}` +
+		`{{with ` + wrapped + `}}{{if eq (printf "%T" .) "string"}}{{$l = .}}{{end}}{{end}}{{end}}{{end}}{{end}}` +
+		`{{if and (contains "\"@m" $l) (not (contains "\"@l" $l))}}{{if or (contains "\"@i" $l) (count ` + logql.Quote(levelProperty) + ` $l)}}` +
+		`{{$l = "{\"@t\":0,\"@m\":0}"}}{{end}}{{end}}`
+}
 
 // labelLikeGuess returns stages that empty Loki's guess where some streams have a label of its name,
 // and a template's expression for that label. A logfmt stage empties the field that it is asked for,

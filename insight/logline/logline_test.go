@@ -25,6 +25,7 @@ func TestTheLevelInALineIsFoundAndNeverGuessed(t *testing.T) {
 			``, `no error found`, `error rate is 0`, `Received ERROR frame`, `15:04:05 retrying after ERROR`, `{"level":3}`,
 			`{"level":55}`, `{"level":"gold"}`, `{"msg":"ERROR"}`, `msg="[error] level=error"`, `tank level=50 now`,
 			`10.0.0.1 - - [09/Feb/2026:15:04:05 +0000] "GET /error HTTP/1.1" 200`, `player level=50`, `tank=a level=50`,
+			`msg="ldap subject" L=Alert C=CA`,
 		},
 	} {
 		for _, line := range lines {

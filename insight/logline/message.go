@@ -26,7 +26,8 @@ func Message(e logdata.Entry, body logdata.Body) string {
 	var parts []string
 	for _, fact := range []conventions.Fact{conventions.Message, conventions.ErrorMessage} {
 		at := slices.IndexFunc(body.Fields, func(field logdata.Field) bool {
-			return field.Value != "" && fact.IsField(field.Name)
+			isZaps := fact == conventions.Message && field.Name == "M" && isOfZap(body.Fields)
+			return field.Value != "" && (isZaps || fact.IsField(field.Name))
 		})
 		if at >= 0 {
 			parts = append(parts, body.Fields[at].Value)

@@ -18,8 +18,9 @@ func Texts() filter.LineTexts {
 	for key := range strings.SplitSeq(wrapperKeys, "|") {
 		mentions, members = append(mentions, `(contains `+logql.Quote(`"`+key+`"`)+` $l)`), append(members, "."+key)
 	}
-	mentions = append(mentions, `(contains `+logql.Quote(`"`+vectorKey+`"`)+` $l)`)
-	members = append(members, "(and ."+vectorKey+" .message)")
+	for _, key := range messageMarks {
+		mentions, members = append(mentions, `(contains `+logql.Quote(`"`+key+`"`)+` $l)`), append(members, "(and ."+key+" .message)")
+	}
 	return filter.LineTexts{
 		Shown: `{{$t := __line__}}` + cleaned + `{{$t}}`,
 		Inner: `{{$t := ""}}{{$l := __line__}}` +
@@ -29,7 +30,7 @@ func Texts() filter.LineTexts {
 			`{{if contains " std" (trunc 40 $t)}}{{$t = regexReplaceAll ` + "`^" + criPrefix + "`" + ` $t ""}}{{end}}` +
 			cleaned + `{{trimSuffix "\n" $t}}`,
 		// Single characters side by side would become a class, for which Loki has no quick search.
-		Disguised: `"` + strings.ReplaceAll(wrapperKeys, "|", `"|\r|"`) + `"|\x1b|"` + vectorKey + `"`,
+		Disguised: `"` + strings.ReplaceAll(wrapperKeys, "|", `"|\r|"`) + `"|\x1b|"` + strings.Join(messageMarks, `"|"`) + `"`,
 		Wrapped:   ` std(?:out|err) `,
 	}
 }

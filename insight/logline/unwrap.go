@@ -13,8 +13,8 @@ const criPrefix = `\d{4}-\S+ std(?:out|err) [FP] `
 // wrapperKeys hold the program's line in the JSON of Docker, FireLens and Fluent Bit, and of journald.
 const wrapperKeys = "log|MESSAGE"
 
-// vectorKey is in the JSON that Vector puts around a line, which it keeps under message.
-const vectorKey = "source_type"
+// messageMarks are keys of the JSON of Vector and of Fluent Bit's cri parser, which keep the line under message.
+var messageMarks = []string{"source_type", "logtag"}
 
 // written is a line as its program wrote it.
 type written struct {
@@ -35,7 +35,7 @@ func unwrap(e logdata.Entry, body logdata.Body) written {
 		return own
 	}
 	for _, field := range own.body.Fields {
-		if field.Name == "log" || field.Name == "MESSAGE" || (field.Name == "message" && isOfVector(own.body.Fields)) {
+		if field.Name == "log" || field.Name == "MESSAGE" || (field.Name == "message" && wrapsMessage(own.body.Fields)) {
 			text, _ := cutCRIPrefix(field.Value) // a shipper that does not know the runtime leaves it on
 			return written{text: text, body: logdata.Entry{Line: text}.Body(), wrapper: own.body.Fields, key: field.Name}
 		}
@@ -43,8 +43,8 @@ func unwrap(e logdata.Entry, body logdata.Body) written {
 	return own
 }
 
-func isOfVector(fields []logdata.Field) bool {
-	return slices.ContainsFunc(fields, func(field logdata.Field) bool { return field.Name == vectorKey })
+func wrapsMessage(fields []logdata.Field) bool {
+	return slices.ContainsFunc(fields, func(field logdata.Field) bool { return slices.Contains(messageMarks, field.Name) })
 }
 
 func cutCRIPrefix(line string) (rest string, had bool) {

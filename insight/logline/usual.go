@@ -25,7 +25,8 @@ func readUsual(ownKey string) (stage string) {
 		json   = `\{(?:` + member + `)*?"(?:level|severity|levelname)": ?"(?:\\u001b\[\d+m)?`
 		logfmt = `(?:(?:t|ts|time)=(?:"[^"]*"|\S+) )?level=`
 	)
-	return " | regexp " + logql.Quote(`^(?:`+criPrefix+`)?(?:(?:`+json+`|`+logfmt+`)(?P<`+usualNamed+`>(?i:`+words+`))["\\ ]|`+
+	// Serilog's lines are passed over, as their properties may be named like levels.
+	return " | regexp " + logql.Quote(`^(?:`+criPrefix+`)?(?:\{"@t"|(?:`+json+`|`+logfmt+`)(?P<`+usualNamed+`>(?i:`+words+`))["\\ ]|`+
 		`[\d[][-\d:.,TZ+/\] ]*[ []`+`(?P<`+usualOther+`>`+strings.ToUpper(words)+`)[] :])`)
 }
 

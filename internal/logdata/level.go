@@ -15,9 +15,9 @@ func Levels() []string { return []string{"trace", "debug", "info", "warn", "erro
 var spellings = [][]string{
 	{"trace", "trc", "trce", "trac", "verbose", "finer", "finest"},
 	{"debug", "dbg", "dbug", "debu", "fine"},
-	{"info", "information", "informational", "notice", "inf", "note"},
+	{"info", "information", "informational", "notice", "inf", "note", "success"},
 	{"warn", "warning", "wrn"},
-	{"error", "err", "eror", "erro", "severe"},
+	{"error", "err", "eror", "erro", "severe", "dpanic"},
 	{"fatal", "ftl", "fata", "critical", "crit", "panic", "emerg", "emergency", "alert"},
 }
 

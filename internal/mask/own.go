@@ -1,6 +1,8 @@
 package mask
 
 import (
+	"strings"
+
 	"example.com/spanglass/internal/regexset"
 )
 
@@ -60,6 +62,10 @@ func (p *Pass) findPair(name, value string) (hidden marks) {
 				hidden.set(0, min(match.To-start, len(value)), len(value))
 			}
 		})
+		// In a query, the value may be a choice among several of its kind.
+		if hidden != nil && strings.Contains(value, "|") {
+			hidden.set(0, len(value), len(value))
+		}
 		if hidden != nil && hidden.next(0, len(value), false) == len(value) {
 			break
 		}

@@ -21,6 +21,7 @@ func TestLabelsThatATextQuotesAreMaskedAsInASeries(t *testing.T) {
 		`{__error_details__="logfmt syntax error at pos 9 : unexpected '\"'", app="a"}`,
 		`{user_account_id="«8842019»", path="/u/«8842019»", «seen_ann_corp_test»="1", v="«a\"b»"}`,
 		`duplicate series [{token="«§»"}, {t="«§»"}], of which «§» is the first`,
+		`{app="a"} | account_id=~"«771142|771143»"`,
 		`{app="a", v =~ "«abc»"} |= "x"`,
 		`up{token="$token", api_key=~".+", secret="grafana", password!=""}`,
 	} {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"example.com/spanglass/internal/timespec"
 )
 
@@ -34,7 +36,7 @@ func (c *Call) linkTo(bound arguments) string {
 		text, isFixed := fixed[param.Name]
 		if !isFixed {
 			text = linkText(bound.values[param.Name])
-			if len(text) > most || (text != "" && c.argumentMasking().Value(param.Name, text) != text) {
+			if len(text) > most || (text != "" && c.holdsSecret(param.Name, text)) {
 				return ""
 			}
 		}
@@ -47,6 +49,12 @@ func (c *Call) linkTo(bound arguments) string {
 		return ""
 	}
 	return link
+}
+
+func (c *Call) holdsSecret(name, text string) bool {
+	isFilter := text[0] == '{' || text[0] == '['
+	return c.argumentMasking().Value(name, text) != text ||
+		(isFilter && string(withoutSecretOperands(jsontext.Value(text), c.access.Masker())) != text)
 }
 
 // linkTime prefers Unix seconds, which cost the fewest tokens.

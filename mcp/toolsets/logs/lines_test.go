@@ -2,6 +2,9 @@ package logs_test
 
 import (
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +17,7 @@ import (
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/query/logql"
 	"example.com/spanglass/mcp/toolsets/logs"
+	"example.com/spanglass/tenancy/datasource"
 )
 
 func query(t *testing.T, agent *testenv.Agent, logQL string) testenv.Result {
@@ -272,4 +276,26 @@ func TestOnlyTheDefaultIndexIsAccepted(t *testing.T) {
 		arguments["index"] = "physical_index:audit"
 		agent.Call(t, name, arguments).WantError(t, fault.Unsupported, "audit")
 	}
+}
+
+func TestAFilterOnASecretGetsNoLink(t *testing.T) {
+	agent := testenv.Start(t).Agent(t, testenv.Sources{datasource.Loki: emptyLoki(t)})
+	for field, wantsLink := range map[string]bool{"attributes['colour']": true, "attributes['password']": false} {
+		stage := testenv.Args{"type": "filter", "query": testenv.Args{"$eq": []string{field, "hunter2x"}}}
+		if link := agent.Call(t, "get_logs", testenv.Args{"logjson_query": []testenv.Args{stage}}).WantOK(t).Link; (link != "") != wantsLink {
+			t.Errorf("a filter on %s has the link %q", field, link)
+		}
+	}
+}
+
+func emptyLoki(t *testing.T) string {
+	backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		data := `["service_name"]`
+		if strings.HasSuffix(r.URL.Path, "/query_range") {
+			data = `{"resultType":"streams","result":[]}`
+		}
+		_, _ = io.WriteString(w, `{"status":"success","data":`+data+`}`)
+	}))
+	t.Cleanup(backend.Close)
+	return backend.URL
 }

@@ -71,7 +71,10 @@ var wrappers = []func(text string) string{
 		return `{"log":` + quote("2026-03-02T09:14:07.331924871Z stdout F "+text) + `,"kubernetes":{"pod_name":"ferry-1"}}`
 	},
 	func(text string) string { // Vector
-		return `{"kubernetes":{"pod_name":"ferry-1"},"message":` + quote(text) + `,"source_type":"kubernetes_logs","stream":"stdout"}`
+		return `{"label":{"level":"debug"},"message":` + quote(text) + `,"source_type":"docker_logs","stream":"stdout"}`
+	},
+	func(text string) string { // Fluent Bit's cri parser
+		return `{"time":"2026-03-02T09:14:07Z","stream":"stderr","logtag":"F","message":` + quote(text) + `}`
 	},
 }
 

@@ -13,7 +13,11 @@ import (
 )
 
 // A run is lines of one size, of which each has a number and is an error.
-type run struct{ count, lineBytes, metadataBytes int }
+type run struct {
+	count, lineBytes, metadataBytes int
+	// together is how many more lines have each line's timestamp.
+	together int
+}
 
 // runs are by service, oldest first. Each service has more than the 4 MiB that Loki sends between its parts.
 var runs = map[string][]run{
@@ -21,7 +25,9 @@ var runs = map[string][]run{
 	"long": {{count: 220, lineBytes: 20 << 10}},
 	// These are about the longest that Loki takes, and the ingester refuses. The newest lines do not warn of them.
 	"sudden": {{count: 18, lineBytes: 250_000}, {count: 30, lineBytes: 60}},
-	"traced": {{count: 80, lineBytes: 60, metadataBytes: 30 << 10}},
+	// Loki takes the sizes of equally long lines of one time for repeats.
+	"stamped": {{count: 260, lineBytes: 20 << 10, together: 9}},
+	"traced":  {{count: 80, lineBytes: 60, metadataBytes: 30 << 10}},
 }
 
 // windowOf is each service's own, and lies before the fleet's history.
@@ -44,7 +50,7 @@ func longLines(now time.Time) (streams []demo.Stream) {
 			for range one.count {
 				number++
 				entry := demo.Entry{
-					Time: at.Add(time.Duration(number)*time.Second + time.Microsecond),
+					Time: at.Add(time.Duration(number/(1+one.together))*time.Second + time.Microsecond),
 					Line: fmt.Sprintf(`{"n":%d,"msg":"manifest refused","cargo":%q,"level":"error"}`, number, strings.Repeat(".", one.lineBytes)),
 				}
 				if one.metadataBytes > 0 {
