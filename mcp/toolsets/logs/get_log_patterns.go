@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/spanglass/insight"
+	"example.com/spanglass/insight/conventions"
 	"example.com/spanglass/insight/sample"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/query/logql"
@@ -60,14 +61,16 @@ func summaryOf(s sample.Lines) linesRead {
 }
 
 type patternRow struct {
-	Template      string `json:"template" jsonschema:"With <_> for values; of a structured line, its message and error"`
-	Level         string `json:"level,omitempty"`
-	Count         int    `json:"count"`
-	Bytes         int    `json:"bytes" jsonschema:"Of the lines, without labels and metadata"`
-	BaselineCount *int   `json:"baseline_count,omitempty" jsonschema:"Absent if unknown"`
-	Change        string `json:"change,omitempty" jsonschema:"new or surging"`
-	Example       string `json:"example" jsonschema:"The newest line that was read"`
-	TraceID       string `json:"trace_id,omitempty" jsonschema:"Of the example"`
+	Template      string   `json:"template" jsonschema:"With <_> for values; of a structured line, its message and error"`
+	Level         string   `json:"level,omitempty"`
+	Services      []string `json:"services,omitempty" jsonschema:"Those that wrote it in the window, most lines first"`
+	MoreServices  *int     `json:"more_services,omitempty" jsonschema:"How many others wrote it"`
+	Count         int      `json:"count"`
+	Bytes         int      `json:"bytes" jsonschema:"Of the lines, without labels and metadata"`
+	BaselineCount *int     `json:"baseline_count,omitempty" jsonschema:"Absent if unknown"`
+	Change        string   `json:"change,omitempty" jsonschema:"new or surging"`
+	Example       string   `json:"example" jsonschema:"The newest line that was read"`
+	TraceID       string   `json:"trace_id,omitempty" jsonschema:"Of the example"`
 }
 
 func (in patternsIn) logQuery(ctx context.Context, call *tool.Call) (string, error) {
@@ -128,7 +131,8 @@ func runLogPatterns(ctx context.Context, call *tool.Call, in patternsIn) (patter
 			len(now.Lines), len(before.Lines), now.Precision.With(cmp.Or(before.Precision, sample.Exact)).Meaning())
 	}
 
-	rows, err := minePatterns(ctx, now, before, window.Length().Seconds()/baseline.Length().Seconds())
+	naming := conventions.Streams{ServiceLabels: conventions.Service.Or(call.Insight().Overrides.LogServiceLabel, conventions.Logs)}
+	rows, err := minePatterns(ctx, naming, now, before, window.Length().Seconds()/baseline.Length().Seconds())
 	if err != nil {
 		return out, err
 	}

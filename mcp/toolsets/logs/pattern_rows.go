@@ -3,9 +3,11 @@ package logs
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math"
 	"slices"
 
+	"example.com/spanglass/insight/conventions"
 	"example.com/spanglass/insight/logline"
 	"example.com/spanglass/insight/sample"
 	"example.com/spanglass/internal/analysis/cohort"
@@ -14,10 +16,14 @@ import (
 	"example.com/spanglass/internal/logdata"
 )
 
-const patternBytes = 300
+const (
+	patternBytes = 300
+	// mostWriters keeps a line that a whole fleet writes from costing more than its pattern.
+	mostWriters = 5
+)
 
 // minePatterns mines both windows together, so that they share their templates. scale is their ratio in length.
-func minePatterns(ctx context.Context, now, before sample.Lines, scale float64) ([]patternRow, error) {
+func minePatterns(ctx context.Context, naming conventions.Streams, now, before sample.Lines, scale float64) ([]patternRow, error) {
 	lines := slices.Concat(now.Lines, before.Lines)
 	messages, indexes := map[string][]string{}, map[string][]int{}
 	var body logdata.Body
@@ -35,7 +41,7 @@ func minePatterns(ctx context.Context, now, before sample.Lines, scale float64) 
 			if err := ctx.Err(); err != nil {
 				return nil, err
 			}
-			var tally patternTally
+			tally := patternTally{naming: naming, byService: map[string]float64{}}
 			for _, member := range found.Members {
 				at := indexes[level][member]
 				tally.add(lines[at], at >= len(now.Lines))
@@ -64,6 +70,8 @@ type patternTally struct {
 	now, before cohort.Count
 	bytes       float64
 	newest      sample.Line
+	naming      conventions.Streams
+	byService   map[string]float64
 }
 
 func (t *patternTally) add(line sample.Line, inBaseline bool) {
@@ -73,17 +81,27 @@ func (t *patternTally) add(line sample.Line, inBaseline bool) {
 	}
 	t.now.Add(line.Weight)
 	t.bytes += line.Weight * float64(len(line.Line))
+	if service := t.naming.ServiceOf(line.Labels.Get); service != "" {
+		t.byService[service] += line.Weight
+	}
 	if line.UnixNano > t.newest.UnixNano {
 		t.newest = line
 	}
 }
 
 func (t *patternTally) row(template, level string) patternRow {
-	return patternRow{
+	row := patternRow{
 		Template: brief.Clip(template, patternBytes), Level: level, Count: int(math.Round(t.now.Total)),
 		Bytes:   int(math.Round(t.bytes)),
 		Example: brief.Clip(t.newest.Line, patternBytes), TraceID: logline.TraceID(t.newest.Entry, t.newest.Body()),
 	}
+	row.Services = slices.SortedFunc(maps.Keys(t.byService), func(a, b string) int {
+		return cmp.Or(cmp.Compare(t.byService[b], t.byService[a]), cmp.Compare(a, b))
+	})
+	if more := len(row.Services) - mostWriters; more > 0 {
+		row.Services, row.MoreServices = row.Services[:mostWriters], &more
+	}
+	return row
 }
 
 // compare calls a pattern new only if the baseline's lines of its kind were all read.

@@ -46,6 +46,11 @@ func plant(ctx context.Context, now time.Time, w demo.Writers) error {
 	spread("worker", -24, 12, 5, `{"level":"warn","msg":"retrying","error":"attempt %d timed out"}`)
 	spread("worker", -12, 12, 60, `{"level":"warn","msg":"retrying","error":"attempt %d timed out"}`)
 	spread("worker", -24, 24, 10, `{"queue":"mail","depth":%d}`)
+	for i := range 7 {
+		spread(fmt.Sprint("shard-", i), -40, 5, 1+i, "WARN lease %d expired")
+	}
+	spread("shard-0", -40, 5, 3, "INFO compacted %d tables")
+	spread("shard-1", -50, 5, 3, "INFO compacted %d tables")
 	return w.Loki.Push(ctx, streams)
 }
 
@@ -114,6 +119,19 @@ func TestJSONLinesGroupByMessageAndOnlyARiseSurges(t *testing.T) {
 	shorter := agent.Call(t, name, args{"service_name": "worker", "start": "-12m", "baseline_start": "-3m", "baseline_end": "now"})
 	if strings.Contains(string(shorter.WantOK(t).Data), `"change"`) {
 		t.Errorf("a shorter baseline at the same rate shows a change: %s", shorter.Text)
+	}
+}
+
+func TestAPatternNamesTheServicesThatWroteItInTheWindow(t *testing.T) {
+	_, agent := setUp(t)
+	result := agent.Call(t, name, args{"query": `{app=~"shard-.+"}`, "start": "-41m", "end": "-31m"}).WantOK(t)
+	for _, want := range []string{
+		`"services":["shard-6","shard-5","shard-4","shard-3","shard-2"],"more_services":2,"count":28`,
+		`"services":["shard-0"],"count":3`,
+	} {
+		if !strings.Contains(result.Text, want) {
+			t.Errorf("%s is not in %s", want, result.Text)
+		}
 	}
 }
 
