@@ -39,7 +39,7 @@ type Event struct {
 	// End is when the previous version was gone, or an annotated period over.
 	End    *time.Time `json:"end,omitempty" jsonschema:"When the previous version was gone, or the annotated period over"`
 	SeenIn []string   `json:"seen_in,omitempty" jsonschema:"The signals or metrics that show it"`
-	// Doubtful marks a version that is seen so rarely that it may have been running before.
+	// Doubtful marks a version that may have been running before: it is seen rarely, or only in a line about a start.
 	Doubtful bool `json:"-"`
 	// atEnd marks an event that is dated by the end of a version.
 	atEnd bool
@@ -55,8 +55,8 @@ type Query struct {
 	Window timespec.Range
 	// Env is an exact name, else a regex.
 	Service, Env, Name string
-	// Frugal keeps to six backend requests, and to four once the conventions are discovered. It leaves out VM
-	// migrations, and the versions in logs where spans have some.
+	// Frugal keeps to nine backend requests, and to six once the conventions are discovered. It leaves out VM
+	// migrations and, where spans have versions, those in the labels of logs. It reads fewer announcements.
 	Frugal bool
 }
 
@@ -87,6 +87,7 @@ type finding struct {
 	events []Event
 	names  []string
 	tracks []track
+	said   []announcement
 }
 
 type finder struct {
@@ -118,16 +119,20 @@ func Find(ctx context.Context, reader *insight.Reader, query Query) (Timeline, e
 
 func (s *search) assemble(found []finding) (timeline Timeline, err error) {
 	var tracks []track
+	var said []announcement
 	for _, one := range found {
 		if one.read && !slices.Contains(timeline.Checked, one.source) {
 			timeline.Checked = append(timeline.Checked, one.source)
 		}
 		timeline.Events, timeline.Names = append(timeline.Events, one.events...), append(timeline.Names, one.names...)
-		tracks = append(tracks, one.tracks...)
+		tracks, said = append(tracks, one.tracks...), append(said, one.said...)
 	}
 	timeline.Step = s.grid().step
-	timeline.Events = append(timeline.Events, s.versionEvents(tracks)...)
+	timeline.Events = append(timeline.Events, s.withAnnounced(s.versionEvents(tracks), tracks, said)...)
 	var envs []string
+	for _, one := range said {
+		timeline.Versioned, envs = append(timeline.Versioned, one.Service), append(envs, one.Env)
+	}
 	for _, one := range tracks {
 		timeline.Versioned, envs = append(timeline.Versioned, one.service), append(envs, one.env)
 	}

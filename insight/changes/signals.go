@@ -32,7 +32,8 @@ func (s *search) versionFinders() (finders []finder) {
 		finders = append(finders, finder{Telemetry, "the versions in traces", s.findInTraces})
 	}
 	if s.reader.Has(insight.Logs) {
-		finders = append(finders, finder{Telemetry, "the versions in logs", s.findInLogs})
+		finders = append(finders, finder{Telemetry, "the versions in logs", s.findInLogs},
+			finder{Telemetry, "the releases that logs announce", s.findAnnounced})
 	}
 	return finders
 }
@@ -68,7 +69,7 @@ func (s *search) findInTraces(ctx context.Context, found *finding) error {
 	return err
 }
 
-// findInLogs reads labels and structured metadata only. A version in a line's text is as often that of something else.
+// findInLogs reads labels and structured metadata only. findAnnounced reads the text.
 func (s *search) findInLogs(ctx context.Context, found *finding) error {
 	if s.Frugal && s.reader.Has(insight.Traces) {
 		if spans, err := s.reader.TraceConventions(ctx, s.Window); err != nil || len(spans.Version) > 0 {

@@ -123,3 +123,6 @@ func (h history) isOlder(a, b string) bool {
 	}
 	return h.firstSeen[a] < h.firstSeen[b]
 }
+
+// IsLower reports whether two versions are numbered, and the first has the lower number.
+func IsLower(a, b string) bool { return compareNumbers(a, b) < 0 }

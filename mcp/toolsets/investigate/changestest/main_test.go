@@ -75,7 +75,7 @@ func plant(ctx context.Context, now time.Time, w demo.Writers) error {
 		}
 		return stream
 	}
-	return w.Loki.Push(ctx, []demo.Stream{billing("9f2c1e7", 44, billingRelease), billing("04ab77d", billingRelease, 0)})
+	return w.Loki.Push(ctx, append(announcements(now), billing("9f2c1e7", 44, billingRelease), billing("04ab77d", billingRelease, 0)))
 }
 
 // world is one server, under the backends' clock. Each test makes its own organisations in it.

@@ -77,7 +77,7 @@ func TestVersionChanges(t *testing.T) {
 		"the window's edges and length do not move it":               world.windows,
 		"an empty timeline says why":                                 world.emptyTimelines,
 		"a backend that fails leaves the others' events":             world.failingBackend,
-		"a frugal search makes six requests at most":                 world.frugal,
+		"a frugal search makes nine requests at most":                world.frugal,
 	})
 }
 
@@ -99,7 +99,7 @@ func (w world) signalsAgree(t *testing.T) {
 	got, result := changesOf(t, w.Agent(t, w.all()), args{})
 	w.wantEvents(t, got, w.badRelease(), searchBack, billingChange, searchUp)
 	if !slices.Equal(got.Events[0].SeenIn, []string{"target_info", "traces", "logs"}) || len(result.Warnings) > 0 ||
-		!slices.Equal(got.Names, []string{"rollback", "version_change"}) || got.StepSeconds != 60 || result.Stats.Requests > 6+1 { // and one for Tempo's version
+		!slices.Equal(got.Names, []string{"rollback", "version_change"}) || got.StepSeconds != 60 || result.Stats.Requests > 6+4+1 { // four for announcements, and one for Tempo's version
 		t.Errorf("got %s", result.Text)
 	}
 }
@@ -176,7 +176,7 @@ func (w world) frugal(t *testing.T) {
 	for _, sources := range []testenv.Sources{w.all(), w.only(datasource.Loki)} {
 		agent := w.Agent(t, sources)
 		w.addRecords(t, agent.Org)
-		for _, most := range []int{6, 4} { // the second time, the conventions are known
+		for _, most := range []int{9, 6} { // the second time, the conventions are known
 			result := agent.Call(t, "frugal_changes", args{})
 			found := testenv.Data[timeline](t, result).Events
 			if result.Stats.Requests > most || !slices.ContainsFunc(found, func(e event) bool { return e.Version == w.Shop.Fault.Version }) {

@@ -1,0 +1,260 @@
+package logline
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/spanglass/insight/conventions"
+	"example.com/spanglass/internal/logdata"
+)
+
+// Act is what a line says was done with a version.
+type Act int
+
+// The acts, the least telling first. A start may be a restart.
+const (
+	Started Act = iota + 1
+	Deployed
+	RolledBack
+)
+
+// Release is a line's word that a version was started or deployed.
+type Release struct {
+	Act     Act
+	Version string
+	// Previous and Env are empty unless the line names them, and Service unless it names another than its writer.
+	Previous, Service, Env string
+}
+
+// longestAnnouncement bounds the words that are read. A release is announced at the start of a message.
+const longestAnnouncement = 400
+
+// ReleaseIn reads a line that a service wrote.
+//
+// Lines mention the versions of clients, protocols and libraries far more often than their own. So every word from
+// the start of the sentence to the version must be one that announcements use, or the service's name. Only a
+// deploy may name something else, which is then what was deployed.
+func ReleaseIn(e logdata.Entry, service string) (Release, bool) {
+	body := e.Body()
+	if level := Level(e, body); level == "error" || level == "fatal" {
+		return Release{}, false
+	}
+	own := unwrap(e, body)
+	fields, messages := map[string]string{}, []string{}
+	for _, field := range own.body.Fields {
+		fields[squeezed(field.Name)] = field.Value
+		if conventions.Message.IsField(field.Name) || isOneOf(squeezed(field.Name), eventFields) {
+			messages = append(messages, field.Value)
+		}
+	}
+	// Text such as "Starting version=1.2" may parse as logfmt, and have no message.
+	if len(messages) == 0 && own.body.Parser != "json" {
+		messages = []string{joinHeader(own.text)}
+	}
+	for _, message := range messages {
+		if found, isOfTool := saidByTool(message); isOfTool {
+			return found.completed(nil, service), true
+		}
+	}
+	if setback.MatchString(firstOf(fields, outcomeFields) + " " + strings.Join(messages, " ")) {
+		return Release{}, false
+	}
+	var best Release
+	for _, message := range messages {
+		message, _, _ = strings.Cut(message[:min(len(message), longestAnnouncement)], "\n")
+		if found := readSentence(message, service).completed(fields, service); found.Version != "" && found.Act > best.Act {
+			best = found
+		}
+	}
+	return best, best.Act != 0
+}
+
+// completed takes from a line's fields what its message leaves out.
+func (r Release) completed(fields map[string]string, writer string) Release {
+	if r.Act == 0 {
+		return Release{}
+	}
+	for name := range strings.FieldsSeq(versionFields) {
+		r.Version = cmp.Or(r.Version, versionIn(fields[name], true))
+	}
+	r.Previous = cmp.Or(r.Previous, versionIn(firstOf(fields, previousFields), true))
+	r.Env = cmp.Or(r.Env, firstOf(fields, envFields))
+	if r.Act == Started {
+		if part := firstOf(fields, partFields); isForeign(part, writer) {
+			return Release{}
+		}
+		return r
+	}
+	if r.Service = cmp.Or(r.Service, firstOf(fields, serviceFields)); isNameOf(r.Service, writer) {
+		r.Service = ""
+	}
+	return r
+}
+
+// readSentence finds the first verb of an announcement, and reads outward from it. The version may be left empty.
+func readSentence(message, service string) Release {
+	words := strings.Fields(phrases.Replace(message))
+	verb := slices.IndexFunc(words, func(word string) bool { return actOf(word) != 0 })
+	if verb < 0 {
+		return Release{}
+	}
+	first := verb
+	for first > 0 && !endsHeader(words[first-1]) {
+		first--
+	}
+	if slices.ContainsFunc(words[:first], func(word string) bool { return isForeign(word, service) }) {
+		return Release{}
+	}
+	s := sentence{writer: service}
+	for i, word := range words[first:] {
+		if !s.take(word, first+i > verb) {
+			break
+		}
+	}
+	isNamedDeploy := len(s.strangers) == 1 && s.deploys && serviceName.MatchString(s.strangers[0]) && !isForeign(s.strangers[0], "")
+	switch {
+	case isNamedDeploy:
+		s.Service = s.strangers[0]
+	case len(s.strangers) > 0:
+		return Release{}
+	}
+	return s.Release
+}
+
+// sentence is an announcement that is being read.
+type sentence struct {
+	Release
+	writer string
+	// last is the word before, and keyed says that it was one such as "version", after which a bare number is one.
+	last  string
+	keyed bool
+	// deploys says that the verb is one that deploy tools use of other programs.
+	deploys bool
+	// from says that the next version is the previous one, and aside that the words are about something else.
+	from, aside bool
+	// strangers are the words that no announcement has.
+	strangers []string
+}
+
+// take reads a word, and reports whether the next may matter.
+func (s *sentence) take(raw string, afterVerb bool) bool {
+	word := strings.Trim(raw, punctuation)
+	if key, value, isPair := strings.Cut(word, "="); isPair {
+		switch key = squeezed(key); {
+		case isOneOf(key, previousFields):
+			s.Previous = versionIn(value, true)
+		case isOneOf(key, versionFields):
+			s.Version = cmp.Or(s.Version, versionIn(value, true))
+		}
+		return true
+	}
+	lower := strings.ToLower(word)
+	keyed, last := s.keyed, s.last
+	s.last, s.keyed = lower, isOneOf(lower, versionWords) || (keyed && isOneOf(lower, "to is number"))
+	version := versionIn(word, keyed || (s.from && s.Previous != ""))
+	switch {
+	case word == "":
+		s.last, s.keyed = last, keyed
+	case s.deploys && isOneOf(last, "to in on") && environment.MatchString(lower):
+		s.Env = word
+	case s.aside:
+		// In "listening on port 80, version 1.2" the sentence comes back to its subject.
+		s.aside = !strings.HasSuffix(raw, ",")
+	case version != "" && s.from && s.Previous == "":
+		s.Previous = version
+	case version != "":
+		s.Version = cmp.Or(s.Version, version)
+		if image, _, isImage := strings.Cut(word[strings.LastIndex(word, "/")+1:], ":"); isImage && !isNameOf(image, s.writer) {
+			s.strangers = append(s.strangers, image)
+		}
+	case actOf(word) != 0 && (s.Version == "" || !afterVerb):
+		s.Act, s.deploys = max(s.Act, actOf(word)), s.deploys || isOneOf(squeezed(word), deployVerbs+" "+rollbackVerbs)
+	case lower == "from":
+		s.from = true
+	case afterVerb && isOneOf(lower, asides):
+		s.aside = true
+	case isOneOf(lower, fillers), s.keyed, isNameOf(word, s.writer), mainClass.MatchString(word):
+	case s.Version != "" && afterVerb:
+		// In "Starting v2 migration" and "Released 3.5 MB", the number belongs to the word after it.
+		if (isForeign(word, s.writer) || isOneOf(lower, units)) && versionIn(last, false) != "" {
+			s.Act = 0
+		}
+		return false
+	default:
+		s.strangers = append(s.strangers, word)
+	}
+	return true
+}
+
+func actOf(word string) Act {
+	switch word = squeezed(strings.Trim(word, punctuation)); {
+	case isOneOf(word, rollbackVerbs):
+		return RolledBack
+	case isOneOf(word, deployVerbs), isOneOf(word, releaseVerbs):
+		return Deployed
+	case isOneOf(word, startVerbs):
+		return Started
+	}
+	return 0
+}
+
+// endsHeader reports whether a word is a time, a level or a logger's name, and so comes before the message.
+func endsHeader(word string) bool {
+	bare := strings.Trim(word, punctuation)
+	if versionIn(bare, false) != "" {
+		return false
+	}
+	return bare == "" || logdata.ParseLevel(bare) != "" || strings.ContainsAny(word, ":]|/=") || strings.Contains(bare, ".")
+}
+
+// versionIn returns a word that is a version, or the tag of an image. A number or a commit needs a word before it
+// that says what it is.
+func versionIn(word string, keyed bool) string {
+	// Prometheus and its exporters write "(version=2.53.0, branch=HEAD)".
+	word, _, _ = strings.Cut(strings.TrimPrefix(word, "(version="), ",")
+	word = strings.TrimPrefix(strings.Trim(word, punctuation), "#")
+	if tagged := imageTag.FindStringSubmatch(word); tagged != nil && (keyed || dotted.MatchString(tagged[1])) {
+		word = tagged[1]
+	}
+	if !address.MatchString(word) && (dotted.MatchString(word) || (keyed && identifier.MatchString(word))) {
+		return word
+	}
+	return ""
+}
+
+// isNameOf reports whether a word is a service's name, or one of the words that make it up.
+func isNameOf(word, service string) bool {
+	own := wordsOf(service)
+	isGeneric := func(part string) bool { return isOneOf(part, fillers) || slices.Contains(own, part) }
+	return word != "" && (squeezed(word) == squeezed(service) || !slices.ContainsFunc(wordsOf(word), func(part string) bool { return !isGeneric(part) }))
+}
+
+// isForeign reports whether some text names a thing that has versions, and is not the service.
+func isForeign(text, service string) bool {
+	return slices.ContainsFunc(wordsOf(text), func(word string) bool {
+		return isOneOf(strings.TrimSuffix(word, "s"), foreign) && !slices.Contains(wordsOf(service), word)
+	})
+}
+
+var wordPattern = regexp.MustCompile(`[A-Z]?[a-z0-9]+|[A-Z0-9]+`)
+
+// wordsOf splits a name in any case style, into lower case.
+func wordsOf(name string) []string {
+	return strings.Fields(strings.ToLower(strings.Join(wordPattern.FindAllString(name, -1), " ")))
+}
+
+// squeezed spells app_version, app.version and appVersion alike.
+func squeezed(name string) string { return strings.Join(wordsOf(name), "") }
+
+func isOneOf(word, list string) bool {
+	return word != "" && slices.Contains(strings.Fields(list), word)
+}
+
+func firstOf(fields map[string]string, names string) (value string) {
+	for name := range strings.FieldsSeq(names) {
+		value = cmp.Or(value, fields[name])
+	}
+	return value
+}
