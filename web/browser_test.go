@@ -150,6 +150,10 @@ func (s scene) telemetry(t *testing.T) {
 	tab.Want("an attribute's value")
 	wantText(t, tab, "playground-trace")
 
+	tab.Go(s.server.URL + home(org) + "/playground/get_slo_status?service_name=shop")
+	tab.Want("40% of the error budget is left", "99.94%")
+	tab.Review("playground-budget")
+
 	tab.Go(s.server.URL + home(org) + "/playground/prometheus_query?query=queue_depth")
 	wantText(t, tab, "playground-table")
 	tab.Fill("query", markup)

@@ -36,9 +36,16 @@ var suite = backends.New(backends.Config{
 			at := now.Add(time.Duration(minute-minutes) * time.Minute)
 			depth.Samples = append(depth.Samples, demo.Sample{Time: at, Value: float64(minute * depthPerMinute)})
 		}
+		served := func(status string, perMinute float64) demo.Series {
+			series := demo.Series{Name: "http_requests_total", Labels: map[string]string{"job": "shop", "status": status}}
+			for i, sample := range depth.Samples {
+				series.Samples = append(series.Samples, demo.Sample{Time: sample.Time, Value: float64(i) * perMinute})
+			}
+			return series
+		}
 		began := now.Add(-time.Minute)
 		return errors.Join(
-			w.Prometheus.Write(ctx, []demo.Series{depth}),
+			w.Prometheus.Write(ctx, []demo.Series{depth, served("200", 9994), served("500", 6)}),
 			w.Loki.Write(ctx, []demo.Log{
 				{Time: began, Service: "shop", Level: demo.Info, Body: "order placed by cust_123456"},
 				{Time: began.Add(time.Second), Service: "shop", Level: demo.Error, Body: markup, TraceID: traceID, Attrs: demo.Attrs{"note": markup}},

@@ -45,7 +45,7 @@ type MetricsResult struct {
 // Metrics runs a TraceQL metrics query.
 func (c *Client) Metrics(ctx context.Context, request MetricsRequest) (MetricsResult, error) {
 	result, err := c.metrics(ctx, request)
-	if longest := longestAllowed(err); request.Shorten && longest > 2*request.Step {
+	if longest := LongestAllowed(err); request.Shorten && longest > 2*request.Step {
 		// The margin is for a Tempo that measures the range after it has widened it to whole steps.
 		request.Range.Start = wholeSeconds(request.Range).End.Add(2*request.Step - longest)
 		return c.metrics(ctx, request)
@@ -56,8 +56,8 @@ func (c *Client) Metrics(ctx context.Context, request MetricsRequest) (MetricsRe
 // statedLimit reads "start and end (6h0m0s) exceeds 3h0m0s." up to 2.7, and "allowed duration of 3h0m0s" since.
 var statedLimit = regexp.MustCompile(`(?:exceeds|duration of) ((?:\d+[hms])+)`)
 
-// longestAllowed is the limit that a refusal names, or 0.
-func longestAllowed(err error) time.Duration {
+// LongestAllowed is the limit that a refusal names, or 0.
+func LongestAllowed(err error) time.Duration {
 	if !fault.Is(err, fault.TooExpensive) {
 		return 0
 	}

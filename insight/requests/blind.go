@@ -22,6 +22,8 @@ const (
 	failuresByCode = "the failures that only a status code shows"
 	// timeToSeeFailures keeps a slow Tempo from holding up an answer that metrics have given.
 	timeToSeeFailures = 10 * time.Second
+	// usualPiece is within the 24 hours that Tempo counts by default, however it rounds the bounds.
+	usualPiece = 24*time.Hour - 10*time.Minute
 )
 
 // MissesFailures reports whether the traces have failed spans that a metric counts as successes.
@@ -98,19 +100,31 @@ func addFailures(counted *traffic.Figures, missed traffic.Figures) {
 
 // completeFailures mends the rows of a metric that misses failures.
 func (m *metricSource) completeFailures(ctx context.Context, r *insight.Reader, rows []Row) {
-	if len(rows) == 0 || !MissesFailures(ctx, r, m.RequestMetric, m.query.extent()) {
+	if len(rows) == 0 || m.Kind != conventions.SpanMetrics {
 		return
 	}
-	table := readQuietly(ctx, r, func(ctx context.Context, r *insight.Reader) (Table, error) {
-		s, err := openSpans(ctx, r, m.query.Env, ofServices(m.query.Services...), m.query.Window)
-		if err != nil {
-			return Table{}, err
+	queries := []Query{m.query}
+	if m.query.objective {
+		queries = nil
+		for _, piece := range piecesOf(m.query.Window, usualPiece) {
+			own := m.query
+			own.Window = piece
+			queries = append(queries, own)
 		}
-		s.only = s.names.UnseenBy(m.RequestMetric).FailedByCode()
-		return s.read(ctx, m.query)
-	})
+	}
+	found, parts := make([][]Row, len(queries)), make([]insight.Part, len(queries))
+	for i, q := range queries {
+		parts[i] = insight.Part{Run: func(ctx context.Context) error {
+			found[i] = m.missedFailures(ctx, r, q)
+			return nil
+		}}
+	}
+	if err := r.SideBySide(ctx, parts...); err != nil {
+		r.Missed(insight.Gap{What: failuresByCode, Err: err})
+	}
 	missed := map[Key]Row{}
-	for _, row := range table.Rows {
+	for _, row := range slices.Concat(found...) {
+		row.Merge(missed[row.Key].Figures)
 		missed[row.Key] = row
 	}
 	var raised []string
@@ -122,6 +136,21 @@ func (m *metricSource) completeFailures(ctx context.Context, r *insight.Reader, 
 		}
 	}
 	warnOfRaised(r, m.Counter, raised)
+}
+
+// missedFailures counts in traces the failed requests that the metric took for successes.
+func (m *metricSource) missedFailures(ctx context.Context, r *insight.Reader, q Query) []Row {
+	if !MissesFailures(ctx, r, m.RequestMetric, q.extent()) {
+		return nil
+	}
+	return readQuietly(ctx, r, func(ctx context.Context, r *insight.Reader) (Table, error) {
+		s, err := openSpans(ctx, r, q.Env, ofServices(q.Services...), q.Window)
+		if err != nil {
+			return Table{}, err
+		}
+		s.only = s.names.UnseenBy(m.RequestMetric).FailedByCode()
+		return s.read(ctx, q)
+	}).Rows
 }
 
 // completeEdgeFailures mends the edges of a service graph. That has counted a call whose client span

@@ -28,7 +28,7 @@ type lender struct {
 func (p portion) lacksErrors() bool { return p.lacksErrorsOf(1 - mostlyKept) }
 
 func (p portion) lacksLatency() bool {
-	return p.Requests > 0 && len(p.Latency) == 0 && p.from.Protocol != conventions.Undelivered
+	return p.from.query.needsLatency() && p.Requests > 0 && len(p.Latency) == 0 && p.from.Protocol != conventions.Undelivered
 }
 
 // borrow asks the other metrics in their order, and then the traces. It asks each only if it could help.

@@ -28,6 +28,12 @@
 // A sample of traces reads failures separately, and also the services that under half of the traces
 // have, so both are counted exactly up to about 2,000 traces.
 //
+// # Long windows
+//
+// A History serves windows that may be longer than a backend keeps or counts. It finds when a service has data, and
+// counts from just after the first sample, since what a counter held by then is older than the data. Traces are
+// counted in pieces of the longest range that Tempo takes.
+//
 // # Edges
 //
 // Edges come from the service graph's metrics if those are fresh, without the invented client

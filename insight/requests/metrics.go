@@ -89,7 +89,7 @@ func (m *metricSource) timed() bool {
 	if !m.env.All() {
 		needed = append(needed, m.Env)
 	}
-	return m.IsTimedBy(needed...)
+	return m.query.needsLatency() && m.IsTimedBy(needed...)
 }
 
 func (m *metricSource) dbSystem() string {

@@ -7,6 +7,7 @@ import (
 	"example.com/spanglass/insight"
 	"example.com/spanglass/insight/conventions"
 	"example.com/spanglass/internal/analysis/traffic"
+	"example.com/spanglass/internal/timespec"
 )
 
 // read returns the rows of some services, which are given by identity.
@@ -21,7 +22,7 @@ func (m *metricSource) read(ctx context.Context, r *insight.Reader, services map
 		}})
 		if m.timed() {
 			parts = append(parts, insight.Part{Name: latenciesPart, Run: func(ctx context.Context) (err error) {
-				durations[i], err = m.series(m.env).durations(m.Histogram).buckets(ctx, r, window, slices.Clip(by)...)
+				durations[i], err = m.readDurations(ctx, r, window, by)
 				return err
 			}})
 		}
@@ -51,6 +52,24 @@ func (m *metricSource) read(ctx context.Context, r *insight.Reader, services map
 		r.Warn("%s has no db_system label, so database calls are among the outgoing ones.", m.Counter)
 	}
 	return rows, nil
+}
+
+func (m *metricSource) readDurations(ctx context.Context, r *insight.Reader, window timespec.Range, by []string) ([]growth, error) {
+	histogram := m.series(m.env).durations(m.Histogram)
+	if !m.query.objective {
+		return histogram.buckets(ctx, r, window, slices.Clip(by)...)
+	}
+	groups, err := histogram.buckets(ctx, r, window, slices.Concat(by, m.OutcomeLabels())...)
+	judged := false
+	groups = slices.DeleteFunc(groups, func(group growth) bool {
+		outcome, known := m.OutcomeOf(group.labels)
+		judged = judged || known
+		return known && outcome.Failed()
+	})
+	if len(groups) > 0 && !judged {
+		r.Warn("%s does not say how requests ended, so those that succeeded are taken to be slow as often as all are.", m.Histogram)
+	}
+	return groups, err
 }
 
 func (m *metricSource) tally(counts, durations []growth) tally {

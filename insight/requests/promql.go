@@ -68,9 +68,10 @@ func (c counter) each(over string) string {
 	return "max without (" + promql.Labels(append([]string{promql.PartLabel}, c.replicas...)...) + ") (" + both + ")"
 }
 
-// histogram is count for the buckets of native histograms, of which there is no maximum.
+// histogram is count for the buckets of native histograms, of which there is no maximum. The last value of a
+// series that was reset lacks all that came before.
 func (c counter) histogram(over string, by ...string) string {
-	return promql.Sum(c.births(over)+" or "+c.apply("increase", over, ""), by...)
+	return promql.Sum(c.births(over)+" unless "+c.apply("resets", over, "")+" > 0 or "+c.apply("increase", over, ""), by...)
 }
 
 // births writes the last value of each new series. An old counter that is scraped for the first time,

@@ -38,7 +38,14 @@ type Query struct {
 	Window timespec.Range
 	// Baseline, unless zero, is read too, and from the same source, so that the two compare.
 	Baseline timespec.Range
+
+	// objective is set by a History. Latency is then that of the requests that succeeded, and is read only if
+	// there is a threshold.
+	objective bool
+	threshold time.Duration
 }
+
+func (q Query) needsLatency() bool { return !q.objective || q.threshold > 0 }
 
 // windows are the window, and then the baseline if there is one.
 func (q Query) windows() []timespec.Range {

@@ -3,11 +3,14 @@ package requests
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"example.com/spanglass/insight"
 	"example.com/spanglass/insight/conventions"
+	"example.com/spanglass/internal/analysis/traffic"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/query/traceql"
 	"example.com/spanglass/internal/timespec"
@@ -144,7 +147,27 @@ func readTraces(ctx context.Context, r *insight.Reader, q Query) (Table, error) 
 	if err != nil {
 		return Table{}, err
 	}
-	return s.read(ctx, q)
+	table, err := s.read(ctx, q)
+	if err != nil || q.threshold == 0 || len(table.Rows) == 0 {
+		return table, err
+	}
+	return table, s.splitAtThreshold(ctx, q, table.Rows)
+}
+
+// splitAtThreshold gives the successes of each row two buckets. Tempo's own are too coarse to judge by.
+func (s spans) splitAtThreshold(ctx context.Context, q Query, rows []Row) error {
+	s.only = fmt.Sprintf("duration > %dns", q.threshold.Nanoseconds())
+	slow, err := s.read(ctx, q)
+	for i, row := range rows {
+		successes, late := row.Requests-row.Errors.Value, 0.0
+		if at := slices.IndexFunc(slow.Rows, func(other Row) bool { return other.Key == row.Key }); at >= 0 {
+			late = min(slow.Rows[at].Requests-slow.Rows[at].Errors.Value, successes)
+		}
+		rows[i].Latency = traffic.Latency{
+			{Upper: q.threshold.Seconds(), Count: successes - late}, {Lower: q.threshold.Seconds(), Upper: math.Inf(1), Count: late},
+		}
+	}
+	return err
 }
 
 func (s spans) read(ctx context.Context, q Query) (Table, error) {
@@ -157,7 +180,11 @@ func (s spans) read(ctx context.Context, q Query) (Table, error) {
 		for _, selected := range s.selections(q) {
 			for _, part := range s.fitted(selected, Database, External) {
 				m := &measure{spans: s, selection: part, window: window}
-				measures[i], parts = append(measures[i], m), append(parts, m.parts("the counts", true)...)
+				own := m.parts("the counts", true)
+				if q.objective {
+					own = own[:1]
+				}
+				measures[i], parts = append(measures[i], m), append(parts, own...)
 			}
 		}
 	}

@@ -18,14 +18,17 @@ func TestDataIsDrawnByItsShape(t *testing.T) {
 		"a column that the first row lacks keeps its place": {
 			`{"rows":[{"a":"1","c":"3"},{"a":"1","b":"2","c":"3"}]}`, `a</th><th scope="col">b</th><th scope="col">c</th>`,
 		},
-		"a column's name is only a name":      {`{"rows":[{">a":"1","":"2"}]}`, `&gt;a</th><th scope="col"> </th>`},
-		"a large whole number stays exact":    {`{"bytes":9007199254740993}`, `<dd>9007199254740993</dd>`},
-		"a time keeps its fraction":           {`{"at":"2026-03-04T12:00:00.25Z"}`, `>2026-03-04 12:00:00.25</time>`},
-		"an empty list says so":               {`{"lines":[]}`, `None`},
-		"a mixed list loses nothing":          {`{"items":[1,{"a":[{"b":"deep"}]}]}`, `b=deep`},
-		"data need not be an object":          {`["alone"]`, `<code>alone</code>`},
-		"a span before the root is on screen": {`{"spans":[{"depth":0,"start_ms":0,"duration_ms":3},{"depth":1,"start_ms":-1,"duration_ms":1}]}`, `x="25.00%" width="75.00%"`},
-		"only a real trace id is a link":      {`{"trace_id":"javascript:alert(1)"}`, `<dd>javascript:alert(1)</dd>`},
+		"a budget is a bar of what is left":     {`{"budget_left":0.4,"burn_rates":[]}`, `x="0.00%" width="40.00%"`},
+		"an overspent budget says by how much":  {`{"budget_left":-1.5,"burn_rates":[]}`, `overspent: 250% of it is used`},
+		"a period without requests has no rate": {`{"budget_left":1,"burn_rates":[{"window":"5m"}]}`, `>No data<`},
+		"a column's name is only a name":        {`{"rows":[{">a":"1","":"2"}]}`, `&gt;a</th><th scope="col"> </th>`},
+		"a large whole number stays exact":      {`{"bytes":9007199254740993}`, `<dd>9007199254740993</dd>`},
+		"a time keeps its fraction":             {`{"at":"2026-03-04T12:00:00.25Z"}`, `>2026-03-04 12:00:00.25</time>`},
+		"an empty list says so":                 {`{"lines":[]}`, `None`},
+		"a mixed list loses nothing":            {`{"items":[1,{"a":[{"b":"deep"}]}]}`, `b=deep`},
+		"data need not be an object":            {`["alone"]`, `<code>alone</code>`},
+		"a span before the root is on screen":   {`{"spans":[{"depth":0,"start_ms":0,"duration_ms":3},{"depth":1,"start_ms":-1,"duration_ms":1}]}`, `x="25.00%" width="75.00%"`},
+		"only a real trace id is a link":        {`{"trace_id":"javascript:alert(1)"}`, `<dd>javascript:alert(1)</dd>`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			answer, err := Read(jsontext.Value(`{"data":` + test.data + `}`))

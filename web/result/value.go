@@ -1,6 +1,6 @@
 // Package result draws what a tool returned. It goes by the shape of the data and knows no tool: series are a chart,
-// lines are logs, spans are a waterfall, a tree of calls is a flame graph, a verdict with suspects is a ranking, any
-// other list is a table, and the rest is named values.
+// lines are logs, spans are a waterfall, a tree of calls is a flame graph, a verdict with suspects is a ranking, what
+// is left of a budget is a bar, any other list is a table, and the rest is named values.
 package result
 
 import (

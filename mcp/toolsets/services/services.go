@@ -6,6 +6,6 @@ import "example.com/spanglass/mcp/tool"
 func Set() tool.Set {
 	return tool.Set{Name: "services", Tools: []*tool.Tool{
 		listServices, serviceEnvironments, getExceptions,
-		summary, serviceMap, profile, performance, operationsSummary, deviations,
+		summary, serviceMap, profile, performance, operationsSummary, deviations, sloStatus,
 	}}
 }

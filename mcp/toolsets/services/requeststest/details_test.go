@@ -24,7 +24,7 @@ func (w world) everything(t *testing.T) *testenv.Agent {
 func TestEveryExampleRuns(t *testing.T) {
 	agent := setUp(t).everything(t)
 	own := " get_service_summary service_map get_service_performance_details get_service_operations_summary " +
-		"get_apm_service_deviations get_service_profile "
+		"get_apm_service_deviations get_service_profile get_slo_status "
 	for _, declared := range services.Set().Tools {
 		if strings.Contains(own, " "+declared.Name+" ") {
 			result := agent.Call(t, declared.Name, declared.ExampleArguments).WantOK(t)
