@@ -3,6 +3,7 @@ package board
 import (
 	"regexp"
 	"strings"
+	"unicode"
 
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/query/syntax"
@@ -18,16 +19,22 @@ var (
 func (f Fillings) inQuery(pieces syntax.Pieces, quote func(string) string) (_ string, err error) {
 	// before is the code that the next string follows, and so holds its operator if it has one.
 	before := &syntax.Piece{}
+	var open calls
 	for i := range pieces {
 		piece := &pieces[i]
 		switch piece.Kind {
 		case syntax.Code:
+			open.read(piece.Text)
 			piece.Text, err = f.inCode(piece.Text)
 			// In LogQL's |~ "a" or "b", both strings are patterns.
 			if piece.Text != "or" || !strings.HasSuffix(before.Text, "~") {
 				before = piece
 			}
 		case syntax.String:
+			if open.isAtPattern() {
+				_, piece.Text, err = f.inString("=~", piece.Text, quote)
+				break
+			}
 			operator := lastOperator.FindString(before.Text)
 			var changed string
 			changed, piece.Text, err = f.inString(operator, piece.Text, quote)
@@ -42,6 +49,37 @@ func (f Fillings) inQuery(pieces syntax.Pieces, quote func(string) string) (_ st
 	}
 	return pieces.String(), nil
 }
+
+// calls follows the brackets of a query, to know which argument of label_replace comes next.
+type calls struct {
+	// commas are those so far in each open bracket, or -1 if it is not that function's.
+	commas []int
+	name   string
+}
+
+func (c *calls) read(code string) {
+	for _, char := range code {
+		last := len(c.commas) - 1
+		switch {
+		case char == '_' || unicode.IsLetter(char):
+			c.name += string(char)
+			continue
+		case unicode.IsSpace(char):
+			continue
+		case char == '(' && strings.HasSuffix(c.name, "label_replace"):
+			c.commas = append(c.commas, 0)
+		case char == '(' || char == '{':
+			c.commas = append(c.commas, -1)
+		case (char == ')' || char == '}') && last >= 0:
+			c.commas = c.commas[:last]
+		case char == ',' && last >= 0 && c.commas[last] >= 0:
+			c.commas[last]++
+		}
+		c.name = ""
+	}
+}
+
+func (c *calls) isAtPattern() bool { return len(c.commas) > 0 && c.commas[len(c.commas)-1] == 4 }
 
 func (f Fillings) inCode(code string) (filled string, err error) {
 	filled = references.ReplaceAllStringFunc(code, func(written string) string {

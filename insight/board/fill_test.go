@@ -72,3 +72,12 @@ func TestAVariableIsFilledInEveryFormOfString(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLastArgumentOfLabelReplaceIsAPattern(t *testing.T) {
+	got, err := Values{"host": "db.1", "any": All}.Fill(PromQL,
+		`label_replace(label_replace(sum by (a, b) (up{a="$host", b="x"}), "c", "$host", "a", "$host"), "d", "$1", "b", "($any)")`)
+	want := `label_replace(label_replace(sum by (a, b) (up{a="db.1", b="x"}), "c", "db.1", "a", "db\\.1"), "d", "$1", "b", "(.*)")`
+	if got != want || err != nil {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
