@@ -56,6 +56,9 @@ func (r *Reader) findRequestMetrics(ctx context.Context, window timespec.Range) 
 		return err
 	})
 	read := slices.Concat(kinds...)
+	if err == nil {
+		err = r.findWorkloads(ctx, read, window)
+	}
 	return requestMetrics{read, conventions.Unread(names.Items, read)}, len(read) > 0, err
 }
 

@@ -127,8 +127,11 @@ func (o Outcome) HasCode() bool {
 	return o.GRPC != "" || (IsHTTPStatus(o.HTTP) && !strings.Contains(o.HTTP, "x"))
 }
 
-// Unavailable is Failures for the requests of which IsUnavailable holds.
+// Unavailable is Failures for the requests of which IsUnavailable holds, unless they timed out.
 func (m RequestMetric) Unavailable() (sets [][]string) {
+	if m.Protocol == TimedOut { // which Envoy also reports as UNAVAILABLE
+		return nil
+	}
 	for _, label := range m.HTTPStatus {
 		sets = append(sets, []string{promql.Matcher(label, "=~", httpUnavailable)})
 	}

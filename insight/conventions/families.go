@@ -31,6 +31,9 @@ type Family struct {
 	// only chooses the series that count what a service received.
 	only    []condition
 	vantage Vantage
+	proxy   bool
+	// byFront says that it names the Kubernetes Service in front of a workload.
+	byFront bool
 }
 
 // condition is a label matcher. A metric without the label of one that is =~ is not of the family.
@@ -64,7 +67,11 @@ func durations(stem string) []string {
 // families are in order of preference. Span metrics come first because they cover every protocol,
 // and a program's own metrics before those of a proxy.
 func families() []Family {
-	all := slices.Concat(spanFamilies(), httpFamilies(), rpcFamilies(), meshFamilies(), gatewayFamilies())
+	proxies := slices.Concat(meshFamilies(), gatewayFamilies())
+	for i := range proxies {
+		proxies[i].proxy = true
+	}
+	all := slices.Concat(spanFamilies(), httpFamilies(), rpcFamilies(), proxies)
 	for i, family := range all {
 		if family.after != "" {
 			all[i].bareName = regexp.MustCompile("^" + family.before + "(.+)" + family.after + "$")
@@ -128,7 +135,7 @@ func gatewayFamilies() []Family {
 			histograms: []string{"nginx_ingress_controller_request_duration_seconds"},
 			services:   []string{"exported_service", "service"}, only: []condition{{"service", "!=", "-"}, {"exported_service", "!=", "-"}},
 			// A request that matches no ingress has no service, and must not get that of the scrape.
-			vantage: OnTheWay, uniform: true,
+			vantage: OnTheWay, uniform: true, byFront: true,
 		},
 		{
 			kind: HTTPMetrics, counters: []string{"traefik_service_requests_total"},

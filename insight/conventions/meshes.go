@@ -14,9 +14,13 @@ const ServiceGraph = "traces_service_graph_request_"
 // unknown is what Istio writes for a peer without a proxy, or for one that it never reached.
 const unknown = "unknown"
 
-// unansweredFlags are Envoy's for a request that no pod answered: it found none, could not connect, was cut off,
-// gave up, or refused the request itself.
-const unansweredFlags = "UH|NC|DF|UF|UC|UR|UT|UO|DO|FI"
+// These are Envoy's flags for a request that no pod answered. The label holds a list of them, and UR also finds URX.
+const (
+	// It found no route or pod, could not connect, was cut off, ran out of retries, or refused the request itself.
+	undeliveredFlags = ".*(NR|UH|NC|DF|UF|UC|UR|UO|DO|OM|FI|RLSE|NFCF).*"
+	// It gave up waiting.
+	timedOutFlags = ".*(UT|UMSDR).*"
+)
 
 func istio(only ...condition) Family {
 	return Family{
@@ -40,14 +44,34 @@ func meshFamilies() []Family {
 	bySource := condition{"reporter", "=~", "source"}
 	sent := istio(bySource, condition{"destination_canonical_service", "!=", unknown}, condition{"destination_workload", "!=", unknown})
 	sent.vantage = OnTheWay
-	lost := istio(condition{"reporter", "=~", "source|waypoint"}, condition{"destination_workload", "=~", unknown},
-		condition{"destination_service", "=~", `.+\.svc\..+`}, condition{"response_flags", "=~", "(.*,)?(" + unansweredFlags + ")(,.*)?"})
-	lost.protocol, lost.vantage, lost.histograms, lost.services = Undelivered, OnTheWay, nil, []string{"destination_service_name"}
-	// A proxy that has no cluster for the service writes the request's Host in place of its name.
-	lost.after = `\.[^.]+\.svc\..+`
+	unanswered := func(protocol Protocol, flags ...condition) Family {
+		family := istio(append([]condition{
+			{"reporter", "=~", "source|waypoint"}, {"destination_workload", "=~", unknown}, {"destination_service", "=~", `.+\.svc\..+`},
+		}, flags...)...)
+		family.protocol, family.vantage, family.histograms = protocol, OnTheWay, nil
+		// A proxy that has no cluster for the service writes the request's Host in place of its name.
+		family.services, family.after, family.byFront = []string{frontLabel}, `\.[^.]+\.svc\..+`, true
+		return family
+	}
+	lost := unanswered(Undelivered, condition{"response_flags", "=~", undeliveredFlags}, condition{"response_flags", "!~", timedOutFlags})
+	late := unanswered(TimedOut, condition{"response_flags", "=~", timedOutFlags})
 	// A waypoint takes the destination's name from the pod that answered.
 	received := istio(condition{"reporter", "=~", "destination|waypoint"}, condition{"destination_canonical_service", "!=", unknown})
-	return []Family{received, linkerd(condition{"direction", "=~", "inbound"}), sent, lost}
+	return []Family{received, linkerd(condition{"direction", "=~", "inbound"}), sent, lost, late}
+}
+
+// frontLabel is Istio's for the Kubernetes Service that a request was sent to.
+const frontLabel = "destination_service_name"
+
+// NamesFronts reports whether its Service label names the Kubernetes Service in front of a workload.
+func (m RequestMetric) NamesFronts() bool { return m.family.byFront }
+
+// FrontLabel names that Service, in a metric whose Service label names the workload. It is empty if there is none.
+func (m RequestMetric) FrontLabel() string {
+	if m.NamesFronts() || !slices.Equal(m.family.counters, istio().counters) {
+		return ""
+	}
+	return cmp.Or(Spellings(m.Labels, frontLabel)...)
 }
 
 // Mesh is the metric in which a service mesh counts the calls between services.

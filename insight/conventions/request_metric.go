@@ -2,6 +2,7 @@ package conventions
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,6 +27,8 @@ const (
 	RPC
 	// Undelivered requests never reached the service, so they add to whatever that counted.
 	Undelivered
+	// TimedOut requests did reach it, and their caller's proxy gave up waiting.
+	TimedOut
 )
 
 // RequestMetric is one family of series that counts requests. A name or label that it lacks is empty.
@@ -58,6 +61,9 @@ type RequestMetric struct {
 	Lacking []string
 	Having  string
 
+	// Workloads are by the name of a Kubernetes Service that the Service label holds, where the two names differ.
+	Workloads map[string]string
+
 	methods, routes []string
 	// chosenStatus is the label that an admin named. A series that has it is judged by it alone.
 	chosenStatus string
@@ -67,13 +73,27 @@ type RequestMetric struct {
 // Vantage says where its requests are counted.
 func (m RequestMetric) Vantage() Vantage { return m.family.vantage }
 
+// IsProxy reports whether a mesh or a gateway writes it, and not the service.
+func (m RequestMetric) IsProxy() bool { return m.family.proxy }
+
+// IsUnanswered reports whether it has only the requests that no pod answered.
+func (m RequestMetric) IsUnanswered() bool {
+	return m.Protocol == Undelivered || m.Protocol == TimedOut
+}
+
 // Overlaps reports whether two metrics would count the same requests of a service that has both.
 func (m RequestMetric) Overlaps(other RequestMetric) bool {
 	switch {
 	case m.Counter == other.Counter && m.Service == other.Service && m.Env != other.Env && m.Vantage() == other.Vantage():
 		return false // they are different series of one metric
-	case m.Protocol == Undelivered || other.Protocol == Undelivered:
+	case m.IsUnanswered() && other.IsUnanswered():
 		return m.Protocol == other.Protocol
+	case other.IsUnanswered():
+		return other.Overlaps(m)
+	case m.IsUnanswered() && other.Vantage() == OnTheWay:
+		return m.Counter != other.Counter // a gateway passes on what its own sidecar answers
+	case m.IsUnanswered():
+		return m.Protocol == TimedOut
 	}
 	return m.Protocol == AnyProtocol || other.Protocol == AnyProtocol || m.Protocol == other.Protocol
 }
@@ -117,6 +137,11 @@ func (m RequestMetric) HasBareNames() bool {
 
 // ServiceOf returns the service that a value of the Service label names.
 func (m RequestMetric) ServiceOf(value string) string {
+	name := m.withoutAffixes(value)
+	return cmp.Or(m.Workloads[name], name)
+}
+
+func (m RequestMetric) withoutAffixes(value string) string {
 	switch before, after := m.affixes(); {
 	case after != "":
 		if found := m.family.bareName.FindStringSubmatch(value); found != nil {
@@ -162,7 +187,13 @@ func (m RequestMetric) IdentityPattern(identity string) string {
 
 // ServiceMatcher writes the matcher for the series of some services.
 func (m RequestMetric) ServiceMatcher(services ...string) string {
-	pattern := promql.AnyOf(services)
+	names := slices.Clone(services)
+	for _, front := range slices.Sorted(maps.Keys(m.Workloads)) {
+		if slices.Contains(services, m.Workloads[front]) {
+			names = append(names, front)
+		}
+	}
+	pattern := promql.AnyOf(names)
 	before, after := m.affixes()
 	if !m.HasBareNames() {
 		pattern = optional(before) + "(" + pattern + ")" + optional(after)

@@ -29,7 +29,7 @@ func ShapeLabels(inUse []string, metrics []RequestMetric, chosen ChosenLabels) (
 	for fact := range facts {
 		wanted = append(wanted, fact.In(Metrics)...)
 	}
-	wanted = append(wanted, chosen.Service, chosen.Env, chosen.Status, podLabel, Quantile, VMRange, "le")
+	wanted = append(wanted, chosen.Service, chosen.Env, chosen.Status, podLabel, frontLabel, Quantile, VMRange, "le")
 	patterns := map[string][]string{"job": {sharedJobs}, "le": {".+"}}
 	for _, metric := range metrics {
 		family := metric.family

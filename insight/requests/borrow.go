@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"example.com/spanglass/insight"
-	"example.com/spanglass/insight/conventions"
 	"example.com/spanglass/internal/analysis/traffic"
 	"example.com/spanglass/internal/fault"
 )
@@ -28,7 +27,7 @@ type lender struct {
 func (p portion) lacksErrors() bool { return p.lacksErrorsOf(1 - mostlyKept) }
 
 func (p portion) lacksLatency() bool {
-	return p.from.query.needsLatency() && p.Requests > 0 && len(p.Latency) == 0 && p.from.Protocol != conventions.Undelivered
+	return p.from.query.needsLatency() && p.Requests > 0 && len(p.Latency) == 0 && !p.from.IsUnanswered()
 }
 
 // borrow asks the other metrics in their order, and then the traces. It asks each only if it could help.
@@ -73,7 +72,7 @@ func lenders(r *insight.Reader, q Query, shares []share) (all []lender) {
 	}
 	if r.Has(insight.Traces) {
 		all = append(all, lender{
-			name: "traces", covers: func(p portion) bool { return p.from.Protocol != conventions.Undelivered },
+			name: "traces", covers: func(p portion) bool { return !p.from.IsUnanswered() },
 			helps: func(p portion) bool { return p.lacksErrors() || p.lacksLatency() },
 			read: func(ctx context.Context, r *insight.Reader, services map[string]bool) ([]Row, error) {
 				narrowed := q
@@ -93,6 +92,9 @@ func lenders(r *insight.Reader, q Query, shares []share) (all []lender) {
 
 func (s share) couldLend(p portion) bool {
 	claim, has := s.has[p.id()]
+	if s.IsUnanswered() || p.from.IsUnanswered() {
+		return false
+	}
 	return has && !claim.Gone && !claim.Stale && !claim.Coarse && !s.owns[p.id()] && s.Overlaps(p.from.RequestMetric)
 }
 

@@ -82,9 +82,15 @@ func HistoryOf(ctx context.Context, r *insight.Reader, service, env string, wind
 func (h History) metricRuns(ctx context.Context, r *insight.Reader) ([]timespec.Range, error) {
 	sources, err := surveyMetrics(ctx, r, h.query)
 	var runs []timespec.Range
-	for _, one := range divide(sources) {
-		// Undelivered requests have series only while there are some.
-		if err == nil && len(one.owns) > 0 && one.Protocol != conventions.Undelivered {
+	shares, isWitness := divide(sources), map[int]bool{}
+	for service := range servicesOf(shares) {
+		for _, t := range testimoniesOn(shares, service, Row{}) {
+			isWitness[t.witness] = true
+		}
+	}
+	for i, one := range shares {
+		// Unanswered requests have series only while there are some. A witness's go on when the service's pods die.
+		if err == nil && (len(one.owns) > 0 || isWitness[i]) && !one.IsUnanswered() {
 			var own []timespec.Range
 			own, err = one.series(one.env).counter().runs(ctx, r, h.query.Window)
 			runs = append(runs, own...)

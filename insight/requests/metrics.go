@@ -22,6 +22,10 @@ type metricSource struct {
 	// env is the query's, if hasEnv says that this metric can apply it.
 	env    insight.Env
 	hasEnv bool
+	// homes has the environments of each service, by identity, for which this metric names none and others do.
+	homes map[string][]string
+	// isPlaced says that it counts some of those services in env.
+	isPlaced bool
 	// rivals is by the identity of a service. It is nil unless another metric has one of its services too.
 	rivals map[string]rival
 }
@@ -39,7 +43,7 @@ func surveyMetrics(ctx context.Context, r *insight.Reader, q Query) ([]*metricSo
 	var parts []insight.Part
 	for _, metric := range metrics {
 		if (q.Detail == Outgoing && metric.Kind != conventions.SpanMetrics) ||
-			(q.Detail == ByOperation && metric.Protocol == conventions.Undelivered) {
+			(q.Detail == ByOperation && metric.IsUnanswered()) {
 			continue
 		}
 		m := &metricSource{RequestMetric: metric, query: q}
@@ -47,6 +51,7 @@ func surveyMetrics(ctx context.Context, r *insight.Reader, q Query) ([]*metricSo
 		parts = append(parts, insight.Part{Name: metric.Counter, Run: func(ctx context.Context) error { return m.survey(ctx, r) }})
 	}
 	if err = r.SideBySide(ctx, parts...); err == nil && q.Detail != Outgoing {
+		placeProxies(r, sources)
 		err = compareRivals(ctx, r, sources)
 	}
 	return sources, err
@@ -118,7 +123,11 @@ func (m *metricSource) series(env insight.Env) Series {
 	if len(m.query.Services) > 0 {
 		matchers = append(matchers, m.ServiceMatcher(m.query.Services...))
 	}
-	if !env.All() {
+	switch {
+	case env.All() || m.Env == "":
+	case m.isPlaced:
+		matchers = append(matchers, promql.Matcher(m.Env, "=~", env.Pattern+"|"))
+	default:
 		matchers = append(matchers, promql.Matcher(m.Env, "=~", env.Pattern))
 	}
 	series := SeriesOf(m.RequestMetric, matchers...)

@@ -31,7 +31,15 @@ type Claim struct {
 	Instances []string
 	// beside are the counters that other instances of the service write.
 	beside []string
+	// isNew says that it has no samples in the baseline.
+	isNew bool
+	// unnamedEnvs is the number of the service's environments, if it is from a proxy that names none.
+	unnamedEnvs int
 }
+
+func (c Claim) isPlaceless() bool { return c.unnamedEnvs > 1 }
+
+func (c Claim) isSound() bool { return !c.Gone && !c.Stale && !c.Coarse && !c.Partial && !c.Unjudged }
 
 func (c Claim) overlaps(other Claim) bool {
 	isOtherHalf := c.Metric.IsOtherNameOf(other.Metric) && areApart(c.Instances, other.Instances)
@@ -69,8 +77,21 @@ func Choose(claims []Claim) (chosen []int) {
 		order[i] = i
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(claims[a].flaws(), claims[b].flaws()) })
-	chosen = apart(claims, order)
+	inside := apart(claims, slices.DeleteFunc(slices.Clone(order), func(i int) bool { return claims[i].Metric.Vantage() != conventions.AtService }))
+	var first, lesser, unanswered []int
 	for _, i := range order {
+		switch {
+		case claims[i].Metric.IsUnanswered():
+			unanswered = append(unanswered, i)
+		case addsOnlyFailures(claims[i], claims, inside):
+			lesser = append(lesser, i)
+		default:
+			first = append(first, i)
+		}
+	}
+	order = slices.Concat(first, lesser, unanswered)
+	chosen = apart(claims, order)
+	for _, i := range first {
 		var others Totals
 		for _, j := range chosen {
 			if claims[i].overlaps(claims[j]) {
@@ -78,13 +99,33 @@ func Choose(claims []Claim) (chosen []int) {
 			}
 		}
 		own := claims[i]
-		isSound := !own.Gone && !own.Stale && !own.Coarse && !own.Partial && !own.Unjudged
-		seesMore := own.Totals.dwarfs(others) || (own.Totals.failsMoreThan(others) && own.Totals.Requests >= mostlyKept*others.Requests)
-		if isSound && others.Requests > 0 && seesMore {
+		// One that would lose the service its environment is a witness instead.
+		failsMore := own.Totals.failsMoreThan(others) && own.Totals.Requests >= mostlyKept*others.Requests && own.unnamedEnvs == 0
+		if own.isSound() && others.Requests > 0 && (own.Totals.dwarfs(others) || failsMore) {
 			chosen = apart(claims, append([]int{i}, order...))
 		}
 	}
 	return chosen
+}
+
+// addsOnlyFailures reports whether a claim is from on the way, and the claims from inside the service have more of the
+// requests that arrived. Those then count it even if they stop or begin in the window, as they do when its pods die.
+func addsOnlyFailures(claim Claim, claims []Claim, inside []int) bool {
+	// Two counts of the same requests are about this close.
+	const alike = 0.03
+	var own Totals
+	limit := 1 - alike
+	for _, i := range inside {
+		one := claims[i]
+		if one.Gone || one.Unjudged || (one.isNew && !claim.isNew) || (one.Coarse && !claim.Coarse) {
+			return false
+		}
+		if own.add(one.Totals); one.Stale || one.Partial {
+			limit = 1 + alike
+		}
+	}
+	unarrived, _ := claim.Totals.Beyond(own)
+	return claim.Metric.Vantage() == conventions.OnTheWay && claim.Totals.Requests-unarrived < limit*own.Requests
 }
 
 // apart keeps each claim that overlaps none before it.
@@ -110,10 +151,12 @@ func (m *metricSource) claims() map[string]Claim {
 	for service, own := range window {
 		claims[service] = Claim{
 			Metric: m.RequestMetric, Stale: !own.staleSince().IsZero(),
-			Coarse:   m.query.Detail == ByOperation && len(m.Operation) == 0,
-			Partial:  !own.whole() || (!m.query.Baseline.IsZero() && !baseline[service].whole()),
-			Unjudged: !slices.ContainsFunc(own.seen, func(one presence) bool { return one.judged }),
-			Totals:   m.rivals[service].Totals, beside: m.rivals[service].beside,
+			Coarse:      m.query.Detail == ByOperation && len(m.Operation) == 0,
+			isNew:       !m.query.Baseline.IsZero() && baseline[service].seen == nil,
+			unnamedEnvs: m.unnamedEnvs(service),
+			Partial:     !own.whole() || (!m.query.Baseline.IsZero() && !baseline[service].whole()),
+			Unjudged:    !slices.ContainsFunc(own.seen, func(one presence) bool { return one.judged }),
+			Totals:      m.rivals[service].Totals, beside: m.rivals[service].beside,
 		}
 	}
 	return claims
@@ -168,6 +211,9 @@ type Counting struct {
 	// Stale says that all its series stop before the window's end.
 	Stale bool
 
+	// Homes has the one environment of each of Services whose series here name none.
+	Homes map[string]string
+
 	splice splice
 	class  failureClass
 }
@@ -184,13 +230,21 @@ type Division struct {
 	Counts, Timings []Counting
 	// Unseen add to Counts.
 	Unseen []Unseen
+	// Unplaced are the services with failures that only a proxy saw, in it is unknown which of their environments.
+	Unplaced []string
 }
 
 // Divide divides the services among the request metrics, as Read does. It leaves out the metrics that get none.
 func Divide(ctx context.Context, r *insight.Reader, window timespec.Range) (Division, error) {
 	sources, err := surveyMetrics(ctx, r, Query{Window: r.Elapsed(window)})
 	shares := divide(sources)
-	return Division{Counts: countingsOf(shares), Timings: countingsOf(timersOf(shares)), Unseen: unseenOf(shares)}, err
+	division := Division{Counts: countingsOf(shares), Timings: countingsOf(timersOf(shares)), Unseen: unseenOf(shares)}
+	for _, service := range slices.Sorted(maps.Keys(servicesOf(shares))) {
+		if unplacedWitness(shares, service) != nil {
+			division.Unplaced = append(division.Unplaced, service)
+		}
+	}
+	return division, err
 }
 
 // timersOf leaves each service with its own histograms, or gives it the first that another metric has.
@@ -203,10 +257,12 @@ func timersOf(shares []share) (timers []share) {
 			maps.Copy(timed, one.owns)
 		}
 	}
-	for _, one := range timers {
-		for service, claim := range one.has {
-			if !timed[service] && !claim.Stale {
-				one.owns[service], timed[service] = true, true
+	for _, isStale := range []bool{false, true} {
+		for _, one := range timers {
+			for service, claim := range one.has {
+				if !timed[service] && claim.Stale == isStale {
+					one.owns[service], timed[service] = true, true
+				}
 			}
 		}
 	}
@@ -217,7 +273,7 @@ func countingsOf(shares []share) (countings []Counting) {
 	for _, one := range shares {
 		if len(one.owns) > 0 {
 			countings = append(countings, Counting{
-				RequestMetric: one.RequestMetric, Stale: !one.fresh(), splice: spliceOf(one.coverage),
+				RequestMetric: one.RequestMetric, Stale: !one.fresh(), splice: spliceOf(one.coverage), Homes: one.soleHomes(),
 				Services: one.owners(func(service string) bool { return one.owns[service] }),
 				Ceded:    one.owners(func(service string) bool { return !one.owns[service] }),
 				Unjudged: one.owners(func(service string) bool { return one.owns[service] && one.has[service].Unjudged }),

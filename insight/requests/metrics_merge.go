@@ -24,6 +24,7 @@ func readMetrics(ctx context.Context, r *insight.Reader, q Query, preferred *met
 	others := slices.DeleteFunc(slices.Clone(all), func(m *metricSource) bool { return m == preferred })
 	shares := divide(append([]*metricSource{preferred}, others...))
 	warnOfPassedOver(r, shares)
+	warnOfOnlyProxies(r, shares)
 	counting := slices.DeleteFunc(slices.Clone(shares), func(one share) bool { return len(one.owns) == 0 })
 
 	var envs []string
@@ -52,6 +53,7 @@ func readMetrics(ctx context.Context, r *insight.Reader, q Query, preferred *met
 	if q.Detail == ByService {
 		hintAtOverruled(r, shares, portions)
 		portions = addUnseen(r, shares, portions)
+		markUnplaced(ctx, r, shares, portions)
 	}
 	table := tableOf(counting[0].metricSource, portions)
 	if len(table.Rows) == 0 {
@@ -69,13 +71,18 @@ func warnOfPassedOver(r *insight.Reader, shares []share) {
 		if one.nameless && len(one.ServiceLabels()) == 1 {
 			r.Warn("Some series of %s name no service, and are left out.", one.Counter)
 		}
-		if lost := one.owners(func(service string) bool { return !isCounted(service, one) }); !one.hasEnv && lost != nil {
+		lost := one.owners(func(service string) bool {
+			_, has := one.has[service]
+			// A proxy's series of a service with known environments are of others, or else markUnplaced speaks of them.
+			return !has && !isCounted(service, one) && (!one.IsProxy() || one.homes[service] == nil)
+		})
+		if (!one.hasEnv || one.isPlaced) && lost != nil {
 			r.Warn("%s names no environment, so the requests that only it counts are left out: those of %s.",
 				one.Counter, insight.SomeOf(lost))
 		}
 		replaced := one.owners(func(service string) bool {
-			return one.has[service].Stale && !one.owns[service] &&
-				!slices.ContainsFunc(shares[:i], func(better share) bool { return better.owns[service] })
+			return one.has[service].Stale && !one.owns[service] && !one.IsUnanswered() &&
+				!slices.ContainsFunc(shares[:i], func(better share) bool { return better.owns[service] && better.Vantage() <= one.Vantage() })
 		})
 		if replaced != nil {
 			r.Warn("The series of %s in %s are stale, so another metric counts them.", insight.SomeOf(replaced), one.Counter)
@@ -106,7 +113,7 @@ func tableOf(main *metricSource, portions []portion) Table {
 		if own.Source != one.Source {
 			own.Source = cmp.Or(own.Source, main.Counter) + " and " + cmp.Or(one.Source, main.Counter)
 		}
-		own.Gaps, own.unjudged = own.Gaps || one.Gaps, own.unjudged+one.unjudged
+		own.Gaps, own.unplaced, own.unjudged = own.Gaps || one.Gaps, own.unplaced || one.unplaced, own.unjudged+one.unjudged
 		if own.StaleSince.IsZero() {
 			own.StaleSince = one.StaleSince
 		}

@@ -39,14 +39,16 @@ func (m *metricSource) read(ctx context.Context, r *insight.Reader, services map
 	m.describe(rows, counts)
 	rows = slices.DeleteFunc(rows, func(row Row) bool { return !services[row.identity] })
 	// These series come and go with the failures that they count.
-	if m.Protocol == conventions.Undelivered {
+	if m.IsUnanswered() {
 		return slices.DeleteFunc(rows, func(row Row) bool { return row.Requests+row.Before.Requests == 0 }), nil
 	}
 	covered := []coverage{m.in(m.env), m.before.in(m.env)}[:len(windows)]
 	for _, one := range covered {
 		one.warnOfGaps(r, m.Counter)
 	}
-	m.warnOfUnlabelled(r, m.env)
+	if !m.isPlaced { // or warnOfPassedOver has said it
+		m.warnOfUnlabelled(r, m.env)
+	}
 	m.markGaps(r, rows, covered)
 	if m.query.Detail == Outgoing && m.dbSystem() == "" {
 		r.Warn("%s has no db_system label, so database calls are among the outgoing ones.", m.Counter)

@@ -36,7 +36,7 @@ func (t *Totals) Count(metric conventions.RequestMetric, labels map[string]strin
 	}
 	t.Failed += requests
 	switch {
-	case outcome.IsUnavailable():
+	case outcome.IsUnavailable() && metric.Protocol != conventions.TimedOut:
 		t.unavailable += requests
 	case !outcome.HasCode():
 		t.codeless += requests
@@ -79,6 +79,9 @@ func compareRivals(ctx context.Context, r *insight.Reader, sources []*metricSour
 	}
 	contested, isRenamed := map[string]bool{}, make([]bool, len(sources))
 	for i, m := range sources {
+		for service, claim := range claims[i] {
+			contested[service] = contested[service] || claim.isPlaceless()
+		}
 		for j, other := range sources {
 			if i == j || !m.Overlaps(other.RequestMetric) {
 				continue

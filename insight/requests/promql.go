@@ -108,6 +108,8 @@ type Series struct {
 	matchers []string
 	splice   splice
 	class    failureClass
+	// stages rewrite the expression of each series, before it is added up.
+	stages []func(expression string) string
 }
 
 // SeriesOf returns the requests that meet some matchers.
@@ -125,6 +127,19 @@ func (s Series) InSteps() Series {
 func (s Series) Where(matchers ...string) Series {
 	s.matchers = slices.Concat(s.matchers, matchers)
 	return s
+}
+
+// Through adds a stage that relabels or drops series, for what a matcher cannot choose.
+func (s Series) Through(stage func(expression string) string) Series {
+	s.stages = append(slices.Clip(s.stages), stage)
+	return s
+}
+
+func (s Series) sum(expression string, by ...string) string {
+	for _, stage := range s.stages {
+		expression = stage(expression)
+	}
+	return promql.Sum(expression, by...)
 }
 
 func (s Series) counter() counter {
@@ -152,10 +167,15 @@ const (
 
 // inClass keeps of an expression's series those of the class.
 func (s Series) inClass(expression, over string) string {
+	// The expression has chosen the series already, so these need not repeat the long matchers of a proxy's metric.
+	wider, repeated := s, s.Matchers()
+	wider.matchers = slices.DeleteFunc(slices.Clone(s.matchers), func(matcher string) bool {
+		return s.IsProxy() && slices.Contains(repeated, matcher)
+	})
 	meeting := func(operator string, sets [][]string) string {
 		var alternatives []string
 		for _, set := range sets {
-			alternatives = append(alternatives, s.Where(set...).counter().apply("count_over_time", over, ""))
+			alternatives = append(alternatives, wider.Where(set...).counter().apply("count_over_time", over, ""))
 		}
 		if alternatives == nil {
 			return ""
@@ -175,7 +195,7 @@ func (s Series) inClass(expression, over string) string {
 
 // Count writes the number of requests.
 func (s Series) Count(over string, by ...string) string {
-	return promql.Sum(s.inClass(s.counter().each(over), over), by...)
+	return s.sum(s.inClass(s.counter().each(over), over), by...)
 }
 
 // CountFailed writes the number that failed, which has no series where none did. It is empty if the
@@ -194,7 +214,7 @@ func (s Series) CountFailed(over string, by ...string) string {
 func (s Series) Rate(over string, by ...string) string {
 	requests := s.counter()
 	rates := requests.ofOneCopy("max", requests.counted(requests.apply("rate", over, "")))
-	return promql.Sum(s.inClass(rates, over), by...)
+	return s.sum(s.inClass(rates, over), by...)
 }
 
 // Mean writes the mean duration in the histogram's unit. It is empty if the metric has no durations.
@@ -202,9 +222,9 @@ func (s Series) Mean(over string, by ...string) string {
 	rate := func(name string) string { return s.durations(name).apply("rate", over, "") }
 	switch {
 	case s.IsNative():
-		return promql.Sum("histogram_sum("+rate(s.Histogram)+")", by...) + " / " + promql.Sum("histogram_count("+rate(s.Histogram)+")", by...)
+		return s.sum("histogram_sum("+rate(s.Histogram)+")", by...) + " / " + s.sum("histogram_count("+rate(s.Histogram)+")", by...)
 	case s.Summed != "":
-		return promql.Sum(rate(s.Summed+"_sum"), by...) + " / " + promql.Sum(rate(s.Summed+"_count"), by...)
+		return s.sum(rate(s.Summed+"_sum"), by...) + " / " + s.sum(rate(s.Summed+"_count"), by...)
 	}
 	return ""
 }
@@ -214,5 +234,5 @@ func (s Series) Quantile(share float64, over string, by ...string) string {
 	if !s.IsNative() {
 		by = slices.Concat(by, conventions.BucketLabels())
 	}
-	return fmt.Sprintf("histogram_quantile(%g, %s)", share, promql.Sum(s.durations(s.Histogram).apply("rate", over, ""), by...))
+	return fmt.Sprintf("histogram_quantile(%g, %s)", share, s.sum(s.durations(s.Histogram).apply("rate", over, ""), by...))
 }

@@ -102,6 +102,8 @@ type Row struct {
 	// unjudged are the requests whose series do not say how they ended, and status the commonest thing that those say.
 	unjudged float64
 	status   string
+	// unplaced says that a proxy saw further failures of its service, which may be of another environment.
+	unplaced bool
 }
 
 // fewUnjudged is a share of requests too small to speak of, such as those that a caller aborted.
@@ -110,7 +112,7 @@ const fewUnjudged = 0.01
 func (r Row) hasUnjudged(share float64) bool { return r.unjudged > share*r.Requests }
 
 // LacksErrors reports whether it is unknown how some of its requests ended, in the window or the baseline.
-func (r Row) LacksErrors() bool { return r.lacksErrorsOf(fewUnjudged) }
+func (r Row) LacksErrors() bool { return r.unplaced || r.lacksErrorsOf(fewUnjudged) }
 
 func (r Row) lacksErrorsOf(share float64) bool {
 	return (r.Requests > 0 && !r.Errors.Known) || (r.Before.Requests > 0 && !r.Before.Errors.Known) || r.hasUnjudged(share)

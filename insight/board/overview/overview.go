@@ -67,6 +67,8 @@ type discovered struct {
 	// unseen are failures that only a proxy saw, and unadded the services for whose such failures there is no room.
 	unseen  []requests.Unseen
 	unadded []string
+	// unplaced are the services of which such failures are in no one environment.
+	unplaced []string
 	// uncounted are the services whose request metrics cannot be read. They are looked for if metricsAnswered.
 	uncounted       requests.Uncounted
 	metricsAnswered bool
@@ -107,7 +109,8 @@ func Define(ctx context.Context, r *insight.Reader, window timespec.Range) (boar
 		return board.Definition{}, err
 	}
 	// Traces do better than metrics that have no samples in the window, or that stop in it.
-	if c.hasTraces() && !slices.ContainsFunc(c.metrics, func(m requests.Counting) bool { return !m.Stale }) {
+	// They do not have the failures that a proxy saw once the service was down.
+	if c.hasTraces() && c.unseen == nil && !slices.ContainsFunc(c.metrics, func(m requests.Counting) bool { return !m.Stale }) {
 		c.metrics = nil
 	}
 	c.findUncounted(ctx, r, window)
@@ -154,7 +157,8 @@ func (c *discovered) findUncounted(ctx context.Context, r *insight.Reader, windo
 
 // shorten leaves out the last metric, or if that is the only one, the failures that only a proxy saw.
 func (c *discovered) shorten() {
-	if last := len(c.metrics) - 1; last > 0 {
+	// Leaving out a service's unanswered requests would take its other unseen failures along.
+	if last := len(c.metrics) - 1; last > 0 && (c.unseen == nil || last > 1 || !c.metrics[last].IsUnanswered()) {
 		c.metrics, c.leftOut = c.metrics[:last], append(c.leftOut, c.metrics[last])
 		for i := range c.unseen {
 			c.unseen[i] = c.unseen[i].Without(c.leftOut[len(c.leftOut)-1])
@@ -171,7 +175,7 @@ func (c *discovered) shorten() {
 // findMetrics takes those that have samples in the window. If none has, it takes the best of the others, as stale.
 func (c *discovered) findMetrics(ctx context.Context, r *insight.Reader, window timespec.Range) error {
 	division, err := requests.Divide(ctx, r, window)
-	c.metrics, c.timings, c.unseen = division.Counts, division.Timings, division.Unseen
+	c.metrics, c.timings, c.unseen, c.unplaced = division.Counts, division.Timings, division.Unseen, division.Unplaced
 	if err != nil || len(c.metrics) > 0 {
 		return err
 	}
@@ -235,7 +239,7 @@ func (c discovered) variables() []board.Variable {
 	if len(c.metrics) > 0 {
 		m := c.metrics[0]
 		switch {
-		case len(c.metrics) > 1:
+		case len(c.metrics) > 1 || len(m.Workloads) > 0:
 			service = board.Variable{Name: service.Name, Title: service.Title, Default: board.All, Values: c.services()}
 		// A job that has a namespace before the service's name would match no logs or traces.
 		case service.Source == "" || m.HasBareNames():

@@ -119,6 +119,10 @@ func (c discovered) describeMetrics() string {
 			text += clause
 		}
 	}
+	if c.unplaced != nil {
+		text += " A proxy that names no environment saw further failures of " + insight.SomeOf(c.unplaced) +
+			", which show only while all environments are chosen."
+	}
 	if c.unadded != nil {
 		text += " A proxy saw further failures of " + insight.SomeOf(c.unadded) + ", which get_service_summary shows."
 	}

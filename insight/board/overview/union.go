@@ -1,7 +1,6 @@
 package overview
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -33,14 +32,6 @@ type union struct {
 	unseen []difference
 }
 
-// envMatchers put a metric without the label of the variable env in no one environment.
-func (c discovered) envMatchers(m requests.Counting) []string {
-	if label := cmp.Or(m.Env, c.envLabel()); label != "" {
-		return []string{promql.Matcher(label, "=", "$env")}
-	}
-	return nil
-}
-
 // unionOf chooses the requests that the dashboard's variables ask for. If judged is set, it keeps only the services
 // whose errors are known.
 func (c discovered) unionOf(countings []requests.Counting, judged bool) union {
@@ -49,11 +40,10 @@ func (c discovered) unionOf(countings []requests.Counting, judged bool) union {
 	u := union{unseen: c.differences()}
 	u.isMixed = len(c.metrics) > 1 || len(c.timings) > 1 || slices.ContainsFunc(c.timings, isOther) || u.unseen != nil
 	for _, one := range countings {
-		matchers := []string{strings.Replace(one.ServiceMatcher("SERVICE"), "SERVICE", "${service}", 1)}
+		var matchers []string
 		if u.isMixed { // "all" would also match the series that another part counts by another label
 			matchers = append(matchers, promql.Matcher(one.Service, "!=", ""))
 		}
-		matchers = append(matchers, c.envMatchers(one)...)
 		without := slices.Clone(one.Ceded)
 		if judged {
 			without = append(without, one.Unjudged...)
@@ -68,7 +58,7 @@ func (c discovered) unionOf(countings []requests.Counting, judged bool) union {
 		case len(without) > 0:
 			matchers = append(matchers, promql.Matcher(one.Service, "!~", promql.AnyOf(without)))
 		}
-		u.parts = append(u.parts, one.Series(matchers...))
+		u.parts = append(u.parts, c.chosen(one, strings.Replace(one.ServiceMatcher("SERVICE"), "SERVICE", "${service}", 1), matchers...))
 	}
 	return u
 }
@@ -165,7 +155,13 @@ func (u union) errorRate(over string, by grouping) string {
 	failed := u.addingTo(toErrors).join("sum", by, func(s requests.Series, by ...string) string {
 		return fitted(s, over).CountFailed(over, by...)
 	})
-	return fmt.Sprintf("100 * %s / (%s > 0) or 0 * (%s > 0)", failed, u.count(over, by), u.rate(over, by))
+	// What has only failures cannot make it 0, and would make the query longer.
+	served := u
+	served.unseen = nil
+	if parts := slices.DeleteFunc(slices.Clone(u.parts), requests.Series.IsUnanswered); len(parts) > 0 {
+		served.parts = parts
+	}
+	return fmt.Sprintf("100 * %s / (%s > 0) or 0 * (%s > 0)", failed, u.count(over, by), served.rate(over, by))
 }
 
 // quantile is in timeUnit. Histograms with different buckets cannot be merged, so it is the highest of the metrics'.

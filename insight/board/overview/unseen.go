@@ -20,9 +20,9 @@ func (c discovered) differences() (all []difference) {
 	for _, unseen := range c.unseen {
 		made := difference{areRequests: unseen.AreRequests, areErrors: unseen.AreErrors}
 		for _, one := range append([]requests.Counting{unseen.Witness}, unseen.Own...) {
-			made.parts = append(made.parts, one.Series(append(c.envMatchers(one),
+			made.parts = append(made.parts, c.chosen(one,
 				promql.Matcher(one.Service, "=~", one.IdentityPattern("${service}")),
-				promql.Matcher(one.Service, "=~", promql.AnyOf(one.Services)))...))
+				promql.Matcher(one.Service, "=~", promql.AnyOf(one.Services))))
 		}
 		all = append(all, made)
 	}

@@ -142,7 +142,7 @@ func behindProxies() []member {
 		{"unhealthy", 6000, 3300, 150, "", join(both("door", "unhealthy", ""),
 			istio("source", "door", "unhealthy", unanswered+"response_code=503 response_flags=UH"))},
 		// Its own metric has no buckets, and every proxy on the way counts it again.
-		{"counted-thrice", 3000, 300, 150, "GET /book", join(both("door", "counted-thrice", ""), ingress("counted-thrice", "@share=0.5"),
+		{"counted-thrice", 3000, 300, 150, "GET /book", join(both("door", "counted-thrice", ""), ingress("counted-thrice", "status=200|500 @share=0.5"),
 			traefik("sea-counted-thrice-8080@kubernetes", ""),
 			[]string{"http_server_requests_seconds_count" + scraped("counted-thrice") + "method=GET uri=/book status=200|500"})},
 		{"meshed", 3000, 300, 150, "", join(

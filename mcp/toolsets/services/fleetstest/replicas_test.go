@@ -43,7 +43,7 @@ func replicated() (metrics []string) {
 	}
 	// It changes replicas at the same time as its ingress, which alone sees 1,200 requests that fail.
 	for _, copied := range []string{" prometheus_replica=a @until=-20m", " prometheus_replica=b @seen=-20m"} {
-		metrics = append(metrics, "http_server_request_duration_seconds job=gated http_response_status_code=200"+inSeconds+copied,
+		metrics = append(metrics, "http_server_request_duration_seconds job=gated env=prod http_response_status_code=200"+inSeconds+copied,
 			"nginx_ingress_controller_requests service=gated status=502 @share=0.2"+copied)
 	}
 	return metrics
@@ -80,7 +80,8 @@ func TestReplicasThatEachSawAPartAreCountedAsOne(t *testing.T) {
 				"outage": {"Requests": 6000, "Error rate": 50},
 				"gated":  {"Requests": 7200, "Error rate": 100.0 / 6, "Throughput": 2, "Errors": 100.0 / 6},
 			} {
-				panels := writerOf(t, agent).Snapshot(t, args{"dashboard_id": overview.ID, "start": "-1h", "variables": args{"service": service}})
+				variables := args{"service": service, "env": map[string]string{"outage": "*", "gated": "prod"}[service]}
+				panels := writerOf(t, agent).Snapshot(t, args{"dashboard_id": overview.ID, "start": "-1h", "variables": variables})
 				for panel, want := range figures {
 					wantNear(t, service+"'s "+panel, new(panels[panel][0].Data.Series[0].Last()), want)
 				}
