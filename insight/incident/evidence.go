@@ -76,6 +76,10 @@ func (q *inquiry) reproduce(f rootcause.Finding) (tool string, arguments Argumen
 		arguments = during(q.around())
 		arguments.Query = f.Gauge.Source
 		return "prometheus_query_range", arguments
+	case f.Kind == rootcause.Stopped && q.logNames[f.Service] != "":
+		arguments = during(timespec.Range{Start: q.Baseline.Start, End: q.Window.End})
+		arguments.Service, arguments.Env, arguments.Limit = q.logNames[f.Service], q.Env, shownItems
+		return "get_service_logs", arguments
 	case f.Kind == rootcause.MissingStep:
 		return "get_trace", q.trace(f)
 	case f.Line != nil:
@@ -131,7 +135,7 @@ func (q *inquiry) seriesEvidence(f rootcause.Finding) (tool string, arguments Ar
 	period := timespec.Range{Start: q.Window.Start.Add(-rootcause.LeadIn), End: q.Window.End}
 	if before := q.Window.Start.Sub(q.Baseline.Start); before > 0 && before < 2*LookBack {
 		period.Start = q.Baseline.Start
-	} else if f.Kind == rootcause.Silence {
+	} else if f.Kind == rootcause.Silence || f.Kind == rootcause.Stopped {
 		period = q.Baseline
 	}
 	arguments = during(period)

@@ -6,14 +6,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"example.com/spanglass/insight"
 	"example.com/spanglass/insight/changes"
 	"example.com/spanglass/internal/analysis/rootcause"
 	"example.com/spanglass/internal/query/traceql"
 	"example.com/spanglass/internal/suggest"
-	"example.com/spanglass/internal/timespec"
 )
 
 // closerTraces is how many traces a closer look takes.
@@ -34,7 +32,10 @@ func (q *inquiry) readChanges(ctx context.Context) error {
 			what = strings.TrimSpace(event.Name + " " + event.Version)
 		}
 		if !event.Doubtful {
-			q.observed.Changes = append(q.observed.Changes, rootcause.Change{Time: event.Time, Service: event.Service, What: what})
+			q.observed.Changes = append(q.observed.Changes, rootcause.Change{
+				Time: event.Time, Service: event.Service, What: what,
+				Kind: event.Name, Version: event.Version, Previous: event.Previous,
+			})
 		}
 	}
 	return err
@@ -122,17 +123,10 @@ func (q *inquiry) noteWhatIsMissing() {
 			q.lacks(signal.name, "there are none in the baseline")
 		}
 	}
-	if len(window.Lines) > 0 && len(window.Traces) > 0 && covered(window.AllLines) < window.Length()/2 {
+	if len(window.Lines) > 0 && len(window.Traces) > 0 && rootcause.Covered(window.AllLines) < window.Length()/2 {
 		q.lacks("vanished log lines", "there are too many lines to read them all")
 	}
 	if names := slices.Sorted(maps.Keys(q.envs)); len(names) > 1 && q.Env == "" {
 		q.reader.Warn("This mixes the environments %s. Set env to one of them.", suggest.Quote(names[:min(len(names), 5)], ", "))
 	}
-}
-
-func covered(stretches []timespec.Range) (length time.Duration) {
-	for _, stretch := range stretches {
-		length += stretch.Length()
-	}
-	return length
 }

@@ -96,6 +96,7 @@ func Investigate(ctx context.Context, reader *insight.Reader, question Question)
 	if err := q.read(ctx); err != nil {
 		return Answer{}, err
 	}
+	q.observed.Incomplete = q.partial
 	report := rootcause.Rank(q.observed, rootcause.DefaultWeights())
 	if parts := q.followUps(report); len(parts) > 0 {
 		if err := q.stage(ctx, followUpShare, parts...); err != nil {

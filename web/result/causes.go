@@ -3,6 +3,7 @@ package result
 import (
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"example.com/spanglass/web/ui"
@@ -59,4 +60,10 @@ func (l Links) rerun(evidence value) string {
 		}
 	}
 	return l.Call(evidence.get("tool").text, arguments)
+}
+
+// factsOfSuspect are those that it has of its times, its change and its place.
+func factsOfSuspect(s value) []value {
+	facts := slices.DeleteFunc([]value{s.get("onset"), s.get("ended"), s.get("change")}, func(v value) bool { return v.kind == 0 })
+	return append(facts, s.get("concentrated_in").items...)
 }

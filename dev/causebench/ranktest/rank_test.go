@@ -48,6 +48,9 @@ func wantFirst(t *testing.T, report rootcause.Report, service, situation string)
 
 // focusOf is what traces alone can know of where an incident is.
 func focusOf(incident *incidents.Incident) (focus rootcause.Focus) {
+	if incident.Fault != incidents.ServiceGone && incident.Fault != incidents.SlowNetwork {
+		focus.Operation = "GET /book"
+	}
 	switch incident.Fault {
 	case incidents.BadDeploy:
 		focus.Version = incidents.NewVersion

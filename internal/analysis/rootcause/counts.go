@@ -14,7 +14,7 @@ const (
 )
 
 func (c counted) trial(size, hits float64) trial {
-	return trial{tally: tally{size, min(hits, size)}, time: c.Time, current: c.current, place: c.Place}
+	return trial{tally: tally{size, min(hits, size)}, time: c.Time, current: c.current, slice: c.slice, place: c.Place}
 }
 
 // findErrorRates judges services by the errors in their request metrics. These cover every request
@@ -22,7 +22,7 @@ func (c counted) trial(size, hits float64) trial {
 func findErrorRates(sys *system, rates map[string]rise, inTraces findings, weights Weights) outcome {
 	out := newOutcome()
 	for service, r := range inOrder(rates) {
-		if !r.marked() {
+		if !r.marked() && !r.unheardOf() {
 			if !sys.traced(service) {
 				out.chronic = append(out.chronic, chronicFailures(service, r, "of its requests fail")...)
 			}

@@ -115,7 +115,7 @@ func TestImpactComesFromTheSampleIfMetricsCannotSeeItsFailures(t *testing.T) {
 		observed := failingNow([]drawn{{"root", "", "cart", server, 0, 10, true}})
 		observed.Window.AllTraces = false
 		count(&observed, "cart", rootcause.Place{}, errors)
-		if impact := rank(observed).Impact; impact.FromCounts != wantCounts || impact.Failed == 0 {
+		if impact := rank(observed).Impact; (impact.Source == rootcause.FromCounts) != wantCounts || impact.Failed == 0 {
 			t.Errorf("with %v errors a minute in metrics, the impact is %+v", errors, impact)
 		}
 	}

@@ -40,6 +40,18 @@ func (s slowdown) words() string {
 	return fmt.Sprintf("%s instead of %s in %s", span(s.value), span(s.usual), percent(s.is))
 }
 
+// tail continues a claim with the slowest requests, if those are well beyond the middling ones.
+func (s slowdown) tail() string {
+	var values []float64
+	for _, t := range s.hits() {
+		values = append(values, t.value)
+	}
+	if slowest := quantile(values, tailQuantile); slowest >= tailFactor*s.value {
+		return "; the slowest take " + span(slowest) + " or more"
+	}
+	return ""
+}
+
 // finding scores a slowdown in traces by its size.
 func (s slowdown) finding(kind Kind, service string, weights Weights) Finding {
 	f := newFinding(kind, service, s.rise, weights.Latency*s.size())

@@ -36,7 +36,7 @@ func discountEchoes(sys *system, found findings) findings {
 			amount, has := deeper[service][f.Kind]
 			repeats := has && f.amount != 0 && amount >= repeatShare*f.amount
 			if f.mayEcho() && (blames || repeats) {
-				f.Score *= echoFactor
+				f.Score, f.isEcho = f.Score*echoFactor, true
 			}
 			discounted.add(f)
 		}

@@ -37,17 +37,19 @@ func findOwnErrors(sys *system, rates map[string]rise, weights Weights) outcome 
 			trials[i] = v.trial(v.failure, v.failure != nil && !v.passesOn())
 		}
 		r := judgeByPod(perTrace(trials))
-		if !r.marked() {
+		if !r.marked() && !r.unheardOf() {
 			out.chronic = append(out.chronic, chronicFailures(service, r, "of its requests fail")...)
 			continue
 		}
 		f := newFinding(OwnErrors, service, r, weights.Errors)
-		f.Claim = fmt.Sprintf("%s of its requests fail in the service itself, against %s in the baseline%s",
-			percent(r.is), percent(r.was), saying(f.Span.Message))
+		is, was := sys.failingShares(service, r)
+		f.Claim = fmt.Sprintf("%s of its requests fail in the service itself, against %s in the baseline", percent(is), percent(was))
 		// A sample can have enough failures to find the service, and too few to find its pod.
 		if f.focus == (Focus{}) && rates[service].marked() {
 			f.focus, _ = concentration(rates[service])
 		}
+		f.focusOnOperation((*visit).failedWork)
+		f.Claim += saying(f.Span.Message)
 		out.findings.add(f)
 	}
 	return out
@@ -56,7 +58,7 @@ func findOwnErrors(sys *system, rates map[string]rise, weights Weights) outcome 
 // judgeByPod is judge, with a second look at each pod: a few failures say more if all are in one
 // pod that has few other requests.
 func judgeByPod(trials []trial) rise {
-	whole := judge(trials, tally{})
+	whole := judgeFailures(trials, tally{})
 	if whole.significant() || whole.whole.hits == 0 {
 		return whole
 	}
@@ -79,7 +81,7 @@ func judgeByPod(trials []trial) rise {
 	// The shares that a reader gets are those of the whole service, in the pod's bad stretch.
 	from, to := best.during[0].time, best.during[len(best.during)-1].time
 	r := rise{
-		evidence: best.evidence, fromStart: best.fromStart, ongoing: best.ongoing,
+		evidence: best.evidence, fromStart: best.fromStart, ongoing: best.ongoing, until: best.until,
 		whole: whole.whole, baseline: whole.baseline,
 		during: those(trials, func(t trial) bool { return t.current && from <= t.time && t.time <= to }),
 		before: those(trials, func(t trial) bool { return !t.current || t.time < from }),
@@ -157,8 +159,8 @@ func findDependencyErrors(sys *system, weights Weights) outcome {
 			}
 		}
 		for target, trials := range inOrder(byTarget) {
-			r := judge(perTrace(trials), tally{})
-			if !r.marked() {
+			r := judgeFailures(perTrace(trials), tally{})
+			if !r.marked() && !r.unheardOf() {
 				what := "of its calls to " + target + " fail"
 				out.chronic = append(out.chronic, chronicFailures(service, r, what)...)
 				continue
@@ -166,9 +168,11 @@ func findDependencyErrors(sys *system, weights Weights) outcome {
 			fatalShare := shareOf(r.hits(), func(t trial) bool { return t.visit.failure != nil })
 			weight := weights.Errors * max(fatalShare, leastDependencyWeight)
 			f := newFinding(DependencyErrors, service, r, weight)
+			is, was := sys.failingShares(service, r)
 			f.Claim = fmt.Sprintf("%s of its calls to %s fail, against %s in the baseline%s",
-				percent(r.is), target, percent(r.was), saying(f.Span.Message))
+				percent(is), target, percent(was), saying(f.Span.Message))
 			f.focusOnDependency(target, failingStatementShare)
+			f.focusOnOperation(nil)
 			out.findings.add(f)
 		}
 	}

@@ -13,7 +13,7 @@ func judgeErrorRates(sys *system) map[string]rise {
 		for i, c := range counts {
 			trials[i] = c.trial(c.Requests, c.Errors)
 		}
-		rates[service] = judge(trials, tally{})
+		rates[service] = judgeFailures(trials, tally{})
 	}
 	return rates
 }
@@ -27,7 +27,7 @@ func failingServices(sys *system, rates map[string]rise) map[string]rise {
 		for i, v := range visits {
 			trials[i] = v.trial(v.Span, v.failure != nil)
 		}
-		if r := judge(perTrace(trials), tally{}); r.significant() {
+		if r := judgeFailures(perTrace(trials), tally{}); r.significant() {
 			failing[service] = r
 		}
 	}
@@ -65,4 +65,31 @@ func originsOf(visits []*visit) map[string]origin {
 		origins[v.Service] = o
 	}
 	return origins
+}
+
+// failingShares returns those of a rise in a service's failed traces, as they are among all of its
+// requests. Sampling that prefers failed traces makes them far more common there than they are.
+func (sys *system) failingShares(service string, r rise) (is, was tally) {
+	from, to := r.during[0].time, r.during[len(r.during)-1].time
+	unbiased := func(share tally, holds func(current bool, at int64) bool) tally {
+		var traced, counted tally
+		for _, v := range sys.byService[service] {
+			if holds(v.request.current, v.request.start) {
+				traced = traced.plus(tally{1, boolean(v.failure != nil)})
+			}
+		}
+		for _, c := range sys.counts[service] {
+			if holds(c.current, c.Time) {
+				counted = counted.plus(tally{c.Requests, c.Errors})
+			}
+		}
+		// Metrics that have far fewer failures than the traces cannot see them.
+		isBiased := counted.size > traced.size && 2*counted.hits >= traced.hits && excess(traced, counted) >= quietEvidence
+		if !isBiased {
+			return share
+		}
+		return tally{1, share.share() * counted.share() / traced.share()}
+	}
+	return unbiased(r.is, func(current bool, at int64) bool { return current && from <= at && at <= to }),
+		unbiased(r.was, func(current bool, at int64) bool { return !current || at < from })
 }

@@ -48,6 +48,7 @@ func (focus Focus) withSymptom(f, lead Finding) Focus {
 		focus.Place, focus.Contrast = f.focus.Place, f.focus.Contrast
 		focus.Host = host
 	}
+	focus.Operation = cmp.Or(focus.Operation, f.focus.Operation)
 	// A lead in spans has said whether the trouble is in a dependency. Metrics and lines cannot.
 	mayName := f.Score == lead.Score || lead.Span == nil || lead.Kind == NewLines
 	if focus.Dependency == "" && mayName {

@@ -113,14 +113,14 @@ func readGauge(sys *system, g *Gauge) (r reading, strained bool) {
 func splitPoints(sys *system, g *Gauge) (before, now []float64, times []int64) {
 	start, end := sys.Window.Start.UnixNano(), sys.Window.End.Add(Lag).UnixNano()
 	// The time before the window is no baseline if the trouble is known to have begun by then.
-	useLeadIn := sys.Baseline.Length() < LeadIn && len(sys.Began) == 0
+	useLeadIn := sys.Baseline.Duration() < LeadIn && len(sys.Began) == 0
 	for _, point := range g.Points {
 		when := point.UnixMilli * int64(time.Millisecond)
 		switch {
 		case math.IsNaN(point.Value) || math.IsInf(point.Value, 0):
 		case start < when && when <= end:
 			now, times = append(now, point.Value), append(times, when)
-		case sys.Baseline.holds(when), useLeadIn && start-int64(LeadIn) < when && when <= start:
+		case sys.Baseline.Holds(when), useLeadIn && start-int64(LeadIn) < when && when <= start:
 			before = append(before, point.Value)
 		}
 	}

@@ -2,6 +2,7 @@ package rootcause
 
 import (
 	"maps"
+	"math"
 	"slices"
 )
 
@@ -43,34 +44,39 @@ func reachOfFirst(sys *system, suspects []Suspect, failing map[string]rise) reac
 	}
 }
 
-// impactOf counts the requests at the entry: from the traces if those are all, else from metrics,
-// else from the sample. It returns nil if the window has none.
+// agreement is how far metrics, which are estimates, may be from the count of all traces.
+const agreement = 0.08
+
+// impactOf counts the requests at the entry: in metrics, unless those show that every trace is kept
+// and all were read. It returns nil if the window has none.
 func impactOf(sys *system, reach reach) *Impact {
 	entries := sys.entries()
 	if !sys.graph.known() && len(sys.visits) == 0 && len(sys.counts) > 0 {
-		entries = []string{busiest(sys.counts)}
+		entries = []string{busiest(sys.counts, reach.touched)}
 	}
 	withCounts := those(entries, func(service string) bool { return sys.counts[service] != nil })
-	allTraced := sys.Window.AllTraces && len(sys.requests) > 0
 
-	requests, failed := sys.traces, periods{}
+	requests, failed, source := sys.traces, periods{}, FromSample
 	for _, r := range sys.requests {
 		failed.add(r.current, boolean(len(r.visits) > 0 && r.visits[0].Failed))
 	}
 	counted, countedFailed := sys.totals(withCounts)
-	// Metrics that count far fewer failures than a mere sample holds cannot see them.
-	fromCounts := !allTraced && len(withCounts) > 0 && 2*countedFailed.window >= failed.window
-	if fromCounts {
-		entries, requests, failed = withCounts, counted, countedFailed
+	switch {
+	case sys.Window.AllTraces && len(withCounts) > 0 && math.Abs(requests.window-counted.window) <= agreement*counted.window:
+		source = Exact
+	// Metrics that count far fewer failures than the traces hold cannot see them.
+	case len(withCounts) > 0 && 2*countedFailed.window >= failed.window:
+		entries, requests, failed, source = withCounts, counted, countedFailed, FromCounts
+	case sys.Window.AllTraces:
+		source = FromAllKept
 	}
 	if requests.window == 0 {
 		return nil
 	}
 	return &Impact{
-		Entries: entries, Total: requests.window, Failed: failed.window,
+		Entries: entries, Total: requests.window, Failed: failed.window, Source: source,
 		BaselineFailedShare: tally{requests.baseline, failed.baseline}.share(),
-		FromCounts:          fromCounts, FromSample: !fromCounts && !sys.Window.AllTraces,
-		Touched: reach.touched, Slowed: reach.slowed,
+		Touched:             reach.touched, Slowed: reach.slowed,
 	}
 }
 
@@ -85,10 +91,13 @@ func (sys *system) totals(services []string) (requests, failed periods) {
 	return requests, failed
 }
 
-// busiest is the best guess at the entry where no calls are known.
-func busiest(counts map[string][]counted) string {
+// busiest is the best guess at the entry where no calls are known: one that felt the trouble, if any did.
+func busiest(counts map[string][]counted, touched []string) string {
 	requests := map[string]float64{}
 	for service, own := range counts {
+		if _, isTouched := slices.BinarySearch(touched, service); !isTouched && len(touched) > 0 && counts[touched[0]] != nil {
+			continue
+		}
 		for _, c := range own {
 			requests[service] += c.Requests
 		}

@@ -37,6 +37,8 @@ func findSlowWork(sys *system, weights Weights) outcome {
 		if s.significant() {
 			f := s.finding(SelfTime, service, weights)
 			f.Claim = fmt.Sprintf("its own work, without waiting on calls, takes %s of its requests", s.words())
+			f.focusOnOperation((*visit).slowestWork)
+			f.Claim += s.tail()
 			out.findings.add(f)
 		}
 	}
@@ -56,8 +58,9 @@ func findSlowDependencies(sys *system, weights Weights) outcome {
 				continue
 			}
 			f := s.finding(DependencyTime, service, weights)
-			f.Claim = fmt.Sprintf("its calls to %s take %s of the requests that make them", target, s.words())
+			f.Claim = fmt.Sprintf("its calls to %s take %s of the requests that make them", target, s.words()) + s.tail()
 			f.focusOnDependency(target, slowStatementShare)
+			f.focusOnOperation(nil)
 			out.findings.add(f)
 		}
 	}

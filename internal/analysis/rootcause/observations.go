@@ -1,6 +1,8 @@
 package rootcause
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"example.com/spanglass/internal/timeseries"
@@ -22,11 +24,15 @@ type Observations struct {
 	Changes []Change
 	// Began has the services whose trouble is known to have begun before the window, and when.
 	Began map[string]time.Time
+	// Incomplete says that some read failed, so that what is missing may yet exist.
+	Incomplete bool
 }
 
 // Period is what was read of one stretch of time.
 type Period struct {
 	timespec.Range
+	// Slices are the parts of it that were read, oldest first. Without any, it was read as one.
+	Slices []timespec.Range
 	Traces []Trace
 	// AllTraces says that Traces is not a sample.
 	AllTraces bool
@@ -106,6 +112,8 @@ type Gauge struct {
 type Change struct {
 	Time          time.Time
 	Service, What string
+	// Kind is the name of the event. The versions are empty where they are unknown.
+	Kind, Version, Previous string
 }
 
 func (o *Observations) period(current bool) *Period {
@@ -115,7 +123,26 @@ func (o *Observations) period(current bool) *Period {
 	return &o.Baseline
 }
 
-func (p Period) holds(at int64) bool { return within(p.Range, at) }
+// Holds reports whether a time is in a part of the period that was read.
+func (p Period) Holds(at int64) bool {
+	return within(p.Range, at) && (p.Slices == nil || p.sliceOf(at) >= 0)
+}
+
+// sliceOf is -1 outside the slices.
+func (p Period) sliceOf(at int64) int {
+	return slices.IndexFunc(p.Slices, func(slice timespec.Range) bool { return within(slice, at) })
+}
+
+// Duration is how much of the period was read.
+func (p Period) Duration() time.Duration { return cmp.Or(Covered(p.Slices), p.Length()) }
+
+// Covered adds up some stretches.
+func Covered(stretches []timespec.Range) (length time.Duration) {
+	for _, stretch := range stretches {
+		length += stretch.Length()
+	}
+	return length
+}
 
 func within(r timespec.Range, at int64) bool {
 	return at >= r.Start.UnixNano() && at < r.End.UnixNano()

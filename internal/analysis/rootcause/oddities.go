@@ -41,6 +41,7 @@ func findOddities(sys *system, inRequests findings, weights Weights) outcome {
 			continue
 		}
 		f := o.finding(r, weights)
+		f.focusOnOperation(nil)
 		if o.grave() || inRequests.hurts(o.service) {
 			out.findings.add(f)
 		} else {

@@ -1,9 +1,5 @@
 package rootcause
 
-// leastRequests is how many requests or lines each period needs for the absence of findings to mean
-// anything. With fewer, only the failure of nearly all could reach leastEvidence.
-const leastRequests = 10
-
 // Weights say how much each family of findings counts.
 type Weights struct {
 	Errors, Latency, Logs, Steps, Metrics, Resources, Changes float64
@@ -46,35 +42,19 @@ func Rank(observed Observations, weights Weights) Report {
 	all := merge(symptoms, saturation)
 
 	suspects := rankSuspects(sys, all.findings, weights)
+	if len(suspects) == 0 {
+		all = merge(all, findStopped(sys, weights))
+		suspects = rankSuspects(sys, all.findings, weights)
+	}
 	reach := reachOfFirst(sys, suspects, failing)
+	excused := ruledOut(sys, all, failing, suspects, reach)
 	return Report{
-		Verdict:  verdictOf(sys, suspects),
-		Suspects: suspects,
-		Impact:   impactOf(sys, reach),
-		RuledOut: ruledOut(sys, all, failing, suspects, reach),
-		Chronic:  oneEach(all.chronic),
-		Services: sys.services,
+		Verdict:   verdictOf(sys, suspects),
+		Suspects:  suspects,
+		Impact:    impactOf(sys, reach),
+		RuledOut:  excused,
+		NotJudged: notJudged(sys, suspects, excused),
+		Chronic:   oneEach(all.chronic),
+		Services:  sys.services,
 	}
-}
-
-func verdictOf(sys *system, suspects []Suspect) Verdict {
-	switch {
-	case len(suspects) > 0:
-		return Found
-	case sys.comparable():
-		return NothingUnusual
-	}
-	return InsufficientData
-}
-
-// comparable reports whether some signal has enough in both periods.
-func (sys *system) comparable() bool {
-	var requests periods
-	for _, counts := range sys.counts {
-		for _, c := range counts {
-			requests.add(c.current, c.Requests)
-		}
-	}
-	lines := float64(min(len(sys.Baseline.Lines), len(sys.Window.Lines)))
-	return max(sys.traces.fewer(), requests.fewer(), lines) >= leastRequests
 }

@@ -34,7 +34,10 @@ func ruledOut(
 	var remarks []Remark
 	suspected := groupBy(suspects, func(s Suspect) string { return s.Service })
 	remark := func(service string, weight float64, format string, args ...any) {
-		if suspected[service] == nil {
+		// That it passes on, waits or starves is seen in its place in the trouble of another.
+		isVictim := len(suspects) > 0 && suspects[0].Findings[0].Kind != Stopped &&
+			(weight == onlyPassesOn || weight == onlyWaits || weight == lostTraffic)
+		if suspected[service] == nil && (isVictim || sys.sightings[service].suffices()) {
 			weight += askedAbout * boolean(service == sys.Asked)
 			remarks = append(remarks, Remark{service, fmt.Sprintf(format, args...), weight})
 		}
@@ -71,11 +74,12 @@ func ruledOut(
 	}
 	for service, own := range inOrder(all.findings) {
 		best := slices.MinFunc(own, weightiestFirst)
+		if best.isEcho && len(suspects) > 0 {
+			remark(service, onlyPassesOn, "it only passes on the trouble of what it calls: %s", best.Claim)
+		}
 		remark(service, tooSlight, "too slight or too indirect to be the cause: %s", best.Claim)
 	}
-	if sys.sampled(sys.Asked) || len(sys.counts[sys.Asked]) > 0 {
-		remark(sys.Asked, nothingFound, "no trouble was found to start in it")
-	}
+	remark(sys.Asked, nothingFound, "no trouble was found to start in it")
 	return oneEach(remarks)
 }
 

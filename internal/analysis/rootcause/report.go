@@ -31,6 +31,8 @@ type Report struct {
 	Impact *Impact
 	// RuledOut is what changed and is not the cause. Chronic is what is no worse than in the baseline.
 	RuledOut, Chronic []Remark
+	// NotJudged are the services of which too little was seen to say either.
+	NotJudged []Remark
 	// Services are all that were seen in either period, sorted.
 	Services []string
 }
@@ -44,7 +46,11 @@ type Suspect struct {
 	// Earlier says that it was under way when the window began, and that Onset is only when it was
 	// first seen.
 	Earlier, Ongoing bool
-	Focus            Focus
+	// Ended is zero while it is Ongoing.
+	Ended time.Time
+	// Change is the one nearest to the onset, or nil.
+	Change *Change
+	Focus  Focus
 	// Hosts are where it runs, the one with most of its trouble first.
 	Hosts []string
 	// Findings start with the weightiest that requests felt.
@@ -55,6 +61,8 @@ type Suspect struct {
 // good ones lack.
 type Focus struct {
 	Place
+	// Operation is the name of the span that is slow or fails: the request's own, or one inside it.
+	Operation                     string
 	VM, Node                      string
 	Dependency, System, Statement string
 	// Contrast sets it against its peers, in words.
@@ -77,6 +85,7 @@ const (
 	ErrorRate        Kind = "error rate"
 	Latency          Kind = "latency"
 	Silence          Kind = "silence"
+	Stopped          Kind = "stopped"
 	Saturation       Kind = "saturation"
 	Changed          Kind = "change"
 )
@@ -109,6 +118,8 @@ type Finding struct {
 	// amount is, for a finding of metrics, the failures that it adds or the nanoseconds that it
 	// adds to a request.
 	amount float64
+	// isEcho says that it is what the trouble of a service that it calls would look like.
+	isEcho bool
 }
 
 // Onset is when what it claims began, or zero if that was not inside the window.
@@ -125,15 +136,26 @@ func (f Finding) felt() bool { return f.Kind != Saturation && f.Kind != Changed 
 // Impact is what the trouble did to the requests that enter the system.
 type Impact struct {
 	// Entries are the services at which they enter.
-	Entries                []string
-	Total, Failed          float64
-	BaselineFailedShare    float64
-	FromCounts, FromSample bool
+	Entries             []string
+	Total, Failed       float64
+	BaselineFailedShare float64
+	Source              ImpactSource
 	// Slowed is the share of the window's traces that the first suspect delayed.
 	Slowed float64
 	// Touched are the first suspect and the services that waited on its bad requests.
 	Touched []string
 }
+
+// ImpactSource says what an impact's requests were counted in.
+type ImpactSource string
+
+// The sources. Traces are exact only if metrics show that the system keeps them all.
+const (
+	Exact       ImpactSource = "exact"
+	FromCounts  ImpactSource = "estimated from metrics"
+	FromSample  ImpactSource = "of the sample"
+	FromAllKept ImpactSource = "of the stored traces"
+)
 
 // Remark is a sentence on a service that is no suspect for it.
 type Remark struct {

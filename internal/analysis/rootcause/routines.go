@@ -70,31 +70,34 @@ func routineOf(visits []*visit) *routine {
 }
 
 func (r *routine) learn(counts func(i int) bool) {
-	positions := map[step][]float64{}
-	var all, logged float64
+	positions, taken := map[step][]float64{}, map[step]*bySlice{}
+	var all, logged bySlice
 	traces := map[*request]bool{}
 	for i, v := range r.visits {
 		if v.request.current || !counts(i) {
 			continue
 		}
+		slice := max(v.request.slice, 0)
 		traces[v.request] = true
-		all++
-		if v.request.logged {
-			logged++
-		}
+		all.add(slice, tally{size: 1})
+		logged.add(slice, tally{size: boolean(v.request.logged)})
 		for s, when := range r.taken[i] {
 			if s.template == nil || v.request.logged {
 				positions[s] = append(positions[s], float64(when-v.Start)/float64(v.duration()+1))
+				at(taken, s, newOf[bySlice]).add(slice, tally{size: 1})
 			}
 		}
 	}
 	r.usual = map[step]float64{}
 	for s, seen := range positions {
-		chances := all
+		missed := all
 		if s.template != nil {
-			chances = logged
+			missed = logged
 		}
-		common := float64(len(seen)) >= usualShare*chances
+		for slice := range missed {
+			missed[slice].hits = missed[slice].size - taken[s][slice].size
+		}
+		common := missed.withoutOdd().share() <= 1-usualShare+negligible
 		if common && (s.template != nil || len(traces) >= fewestCallers) {
 			r.usual[s] = median(seen)
 		}

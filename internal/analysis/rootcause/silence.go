@@ -33,7 +33,7 @@ func (sys *system) traffic(service string) traffic {
 			requests.add(c.current, c.Requests)
 		}
 	}
-	before, now := sys.Baseline.Length().Minutes(), sys.Window.Length().Minutes()
+	before, now := sys.Baseline.Duration().Minutes(), sys.Window.Length().Minutes()
 	was := tally{chancesPerMinute * before, requests.baseline}
 	is := tally{chancesPerMinute * now, requests.window}
 	return traffic{was: was.hits / before, is: is.hits / now, evidence: excess(was, is)}
@@ -48,7 +48,8 @@ func findSilence(sys *system, weights Weights) outcome {
 		newest = max(newest, c.Time)
 	}
 	// A window without any data says more about the telemetry than about the services.
-	windowHasData := len(sys.Window.Traces)+len(sys.Window.Lines)+len(sys.Window.Counts) > 0
+	windowHasData := len(sys.Window.Traces)+len(sys.Window.Lines) > 0 ||
+		slices.ContainsFunc(sys.Window.Counts, func(c Count) bool { return c.Requests > 0 })
 	entries := sys.entries()
 
 	out := newOutcome()

@@ -132,6 +132,13 @@ func judgeRate(sys *system, lines []*line, places []Place) rise {
 			trials = append(trials, rateTrials(lines, places, stretch, current)...)
 		}
 	}
+	for i := range trials {
+		trials[i].slice = sys.Baseline.sliceOf(trials[i].time)
+	}
+	// A baseline in which nothing at all was heard is not one without errors.
+	if baseline := sys.Baseline; len(baseline.Lines)+len(baseline.Traces)+len(baseline.Counts) == 0 {
+		trials = those(trials, inWindow)
+	}
 	r := judge(trials, tally{})
 	r.ofRate = true
 	if r.is.share() < surgeFactor*r.was.share() {

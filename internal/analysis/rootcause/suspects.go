@@ -50,8 +50,11 @@ func rankSuspects(sys *system, found findings, weights Weights) []Suspect {
 		lead := s.Findings[0]
 		s.Hosts, s.Ongoing = hostsOf(sys.places[service], lead), lead.rise.ongoing
 		s.Onset, s.Earlier = onsetOf(sys, lead, began)
-		if change := changeNear(changes[service], s.Onset); change != nil {
-			s.Findings = append(s.Findings, changeFinding(change))
+		if !s.Ongoing {
+			s.Ended = lead.rise.end()
+		}
+		if s.Change = changeNear(changes[service], s.Onset); s.Change != nil {
+			s.Findings = append(s.Findings, changeFinding(s.Change))
 			// A release strains its pods by itself, so it adds only to trouble that requests felt.
 			s.Score *= 1 + weights.Changes*boolean(lead.felt())
 		}
@@ -137,12 +140,19 @@ func shortlist(suspects []Suspect) []Suspect {
 	}
 	slices.SortStableFunc(suspects, func(a, b Suspect) int { return cmp.Compare(b.Score, a.Score) })
 	kept := those(suspects, func(s Suspect) bool {
-		return s.Score >= max(leastScore, leastShare*suspects[0].Score)
+		return s.Score >= max(leastScore, leastShare*suspects[0].Score) && !s.onlyEchoes(suspects[0])
 	})
 	for i := range kept {
 		kept[i].Confidence = confidence(kept, i)
 	}
 	return kept
+}
+
+// onlyEchoes holds if a service has nothing but what another's trouble would give it, and had that no
+// earlier.
+func (s Suspect) onlyEchoes(first Suspect) bool {
+	return s.Service != first.Service && !s.Onset.Before(first.Onset.Add(-changeLag)) &&
+		!slices.ContainsFunc(s.Findings, func(f Finding) bool { return !f.isEcho && f.Kind != Changed })
 }
 
 // confidence is high only for a first suspect that is strong, well ahead, and felt in its requests.

@@ -31,12 +31,15 @@ type system struct {
 	services []string
 	// places has where each of those was seen to run.
 	places map[string]map[Place]bool
+	// sightings has how much was seen of each.
+	sightings map[string]*sighting
 }
 
 // counted is a Count of either period.
 type counted struct {
 	Count
 	current bool
+	slice   int
 }
 
 // periods has an amount for the baseline and one for the window.
@@ -76,6 +79,7 @@ func newSystem(observed Observations) *system {
 	sys.graph = newGraph(observed.Edges, sys.visits)
 	sys.places = placesOf(observed, sys.visits)
 	sys.services = slices.Sorted(maps.Keys(sys.places))
+	sys.sightings = sightingsOf(sys)
 	return sys
 }
 
@@ -83,7 +87,7 @@ func newSystem(observed Observations) *system {
 func requestsOf(period Period, current bool) (requests []*request) {
 	for i := range period.Traces {
 		r := newRequest(&period.Traces[i], current)
-		if period.holds(r.start) {
+		if r.slice = period.sliceOf(r.start); period.Holds(r.start) {
 			requests = append(requests, r)
 		}
 	}
@@ -104,7 +108,7 @@ func countsOf(observed Observations) map[string][]counted {
 	counts := map[string][]counted{}
 	for _, current := range []bool{false, true} {
 		for _, c := range observed.period(current).Counts {
-			counts[c.Service] = append(counts[c.Service], counted{c, current})
+			counts[c.Service] = append(counts[c.Service], counted{c, current, observed.period(current).sliceOf(c.Time)})
 		}
 	}
 	return counts

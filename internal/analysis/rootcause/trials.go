@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"time"
 )
 
 const (
@@ -22,6 +23,9 @@ const (
 	// it is. A share must double, and a share of errors grow by 0.2% of the requests.
 	leastFactor = 2
 	leastLift   = 0.002
+	// A share of failures that is high already need not double: it may grow by wideFactor, if that is
+	// wideLift of the requests.
+	wideFactor, wideLift = 1.5, 0.05
 	// highestGuess keeps a guess at a stretch's share below 1, where one good trial would end it.
 	highestGuess = 0.95
 	// negligible is the size below which a tally holds only errors of rounding.
@@ -66,7 +70,9 @@ type trial struct {
 	tally
 	time    int64
 	current bool
-	place   Place
+	// slice is the part of the baseline that it is from.
+	slice int
+	place Place
 	// visit and span are where it showed, if in a trace.
 	visit *visit
 	span  *Span
@@ -76,7 +82,7 @@ type trial struct {
 
 func (v *visit) trial(span *Span, hit bool) trial {
 	return trial{
-		tally: tally{1, boolean(hit)}, time: v.request.start, current: v.request.current,
+		tally: tally{1, boolean(hit)}, time: v.request.start, current: v.request.current, slice: v.request.slice,
 		place: v.Place, visit: v, span: span,
 	}
 }
@@ -126,6 +132,8 @@ type rise struct {
 	whole, baseline tally
 	// fromStart and ongoing say that it reaches the window's first and last trial.
 	fromStart, ongoing bool
+	// until is the time of the first trial after it, unless it is ongoing.
+	until int64
 	// ofRate says that its trials are moments, whose share means nothing to a reader.
 	ofRate bool
 }
@@ -145,6 +153,15 @@ func (r rise) unheardOf() bool {
 	return r.evidence >= quietEvidence && r.ongoing && r.was.hits == 0 && r.is.share() > unheardShare
 }
 
+// end is when a rise that is not ongoing was last seen. A step lasts until the next.
+func (r rise) end() time.Time {
+	hits := r.hits()
+	if last := hits[len(hits)-1]; last.visit != nil {
+		return timeOf(last.visit.request.end)
+	}
+	return timeOf(max(r.until, hits[len(hits)-1].time))
+}
+
 func (r rise) lift() float64 { return r.is.share() - r.was.share() }
 
 func (r rise) hits() []trial {
@@ -153,7 +170,19 @@ func (r rise) hits() []trial {
 
 // judge finds the rise in some trials. prior stands for baseline trials that are assumed rather
 // than seen.
-func judge(trials []trial, prior tally) rise {
+func judge(trials []trial, prior tally) rise { return judgeBy(trials, prior, doubled) }
+
+// judgeFailures is judge for trials whose hits are failed requests.
+func judgeFailures(trials []trial, prior tally) rise {
+	return judgeBy(trials, prior, func(is, was float64) bool {
+		return doubled(is, was) || (is >= wideFactor*was && is-was >= wideLift)
+	})
+}
+
+func doubled(is, was float64) bool { return is >= leastFactor*was }
+
+func judgeBy(trials []trial, prior tally, isHigher func(is, was float64) bool) rise {
+	trials = withoutBadSlice(trials)
 	var is, was tally
 	current := 0
 	for i := range trials {
@@ -187,10 +216,11 @@ func judge(trials []trial, prior tally) rise {
 		outside := baseline.plus(window).minus(inside)
 		cost := boundCost*boolean(from > 0) + endCost*boolean(to < len(now))
 		evidence := excess(inside, outside) - cost
-		higher := inside.share() >= leastFactor*max(outside.share(), baseline.share())
+		higher := isHigher(inside.share(), max(outside.share(), baseline.share()))
 		if higher && evidence > best.evidence {
 			best.evidence, best.during, best.is = evidence, now[from:to], inside
 			best.fromStart, best.ongoing, bestFrom = from == 0, to == len(now), from
+			best.until = now[min(to, len(now)-1)].time
 		}
 	}
 	try(0, len(now))

@@ -18,6 +18,8 @@ type request struct {
 	bySpan map[string]*visit
 	// current is true in the window, and false in the baseline.
 	current bool
+	// slice is the one of its period that it began in.
+	slice int
 	// logged says that all its lines were read, and that it has some.
 	logged bool
 }

@@ -93,7 +93,7 @@ func Sentence(claim string) string {
 func (s Suspect) Summary() string {
 	var where []string
 	for _, place := range [][2]string{
-		{"in pod", s.Focus.Pod}, {"on version", s.Focus.Version},
+		{"at", s.Focus.Operation}, {"in pod", s.Focus.Pod}, {"on version", s.Focus.Version},
 		{"on host", s.Focus.Host}, {"under node", s.Focus.Node},
 	} {
 		if place[1] != "" {
@@ -107,6 +107,9 @@ func (s Suspect) Summary() string {
 	}
 	if !s.Ongoing {
 		summary += ", but no longer"
+		if s.Ended.After(s.Onset) {
+			summary += " after " + s.Ended.Format(time.TimeOnly)
+		}
 	}
 	summary += "."
 	for _, f := range s.Findings[1:] {
@@ -123,6 +126,8 @@ func (s Suspect) headline() string {
 		return "Failures start in " + s.Service
 	case Unanswered, Silence:
 		return s.Service + " has not answered"
+	case Stopped:
+		return "Nothing has been heard of " + s.Service
 	case DependencyErrors:
 		return "Calls from " + s.Service + " to " + f.focus.Dependency + " fail"
 	case SelfTime:

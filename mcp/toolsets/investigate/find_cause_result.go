@@ -33,6 +33,7 @@ type causeOut struct {
 	Suspects   []suspectOut      `json:"suspects" jsonschema:"The likeliest first"`
 	Impact     *impactOut        `json:"impact,omitempty"`
 	RuledOut   []remarkOut       `json:"ruled_out" jsonschema:"What changed or suffers, and is not the cause"`
+	NotJudged  []remarkOut       `json:"not_judged" jsonschema:"Services with too little data to say"`
 	Chronic    []remarkOut       `json:"chronic" jsonschema:"Errors that the baseline has too"`
 	NotChecked []string          `json:"not_checked" jsonschema:"Signals that were missing or could not be read"`
 	Baseline   baselineOut       `json:"baseline"`
@@ -46,11 +47,28 @@ type suspectOut struct {
 	Score          float64              `json:"score" jsonschema:"Only for comparing the suspects of one result"`
 	Onset          time.Time            `json:"onset"`
 	Ongoing        bool                 `json:"ongoing" jsonschema:"At the window's end"`
+	Ended          time.Time            `json:"ended,omitzero"`
+	Change         *changeOut           `json:"change,omitempty" jsonschema:"The change nearest to the onset"`
 	ConcentratedIn *focusOut            `json:"concentrated_in,omitempty" jsonschema:"Absent if all of the service is affected alike"`
 	Evidence       []incident.Evidence  `json:"evidence"`
 }
 
+type changeOut struct {
+	Time     time.Time `json:"time"`
+	Kind     string    `json:"kind"`
+	Version  string    `json:"version,omitempty"`
+	Previous string    `json:"previous_version,omitempty"`
+}
+
+func changeOf(change *rootcause.Change) *changeOut {
+	if change == nil {
+		return nil
+	}
+	return &changeOut{change.Time, brief.Clip(change.Kind, nameBytes), brief.Clip(change.Version, nameBytes), brief.Clip(change.Previous, nameBytes)}
+}
+
 type focusOut struct {
+	Operation  string `json:"operation,omitempty" jsonschema:"The span that is slow or fails"`
 	Pod        string `json:"pod,omitempty"`
 	Version    string `json:"version,omitempty"`
 	Host       string `json:"host,omitempty" jsonschema:"As telemetry names it"`
@@ -66,7 +84,7 @@ type impactOut struct {
 	Entry               []string `json:"entry" jsonschema:"The services at which requests are counted"`
 	Failed              int      `json:"failed_requests"`
 	Total               int      `json:"total_requests"`
-	Counts              string   `json:"counts" jsonschema:"exact, estimated from metrics, or of the sample"`
+	Counts              string   `json:"counts" jsonschema:"exact, estimated from metrics, of the stored traces, or of the sample"`
 	BaselineFailedShare float64  `json:"baseline_failed_share"`
 	SlowedShare         float64  `json:"slowed_share,omitzero" jsonschema:"Of the traces, by the first suspect"`
 	Touched             []string `json:"services_touched"`
@@ -94,12 +112,16 @@ type readOut struct {
 func fitCause(call *tool.Call, answer incident.Answer, alert *alertOut) (causeOut, error) {
 	out := causeOut{
 		Verdict: answer.Verdict, Partial: answer.Partial, Alert: alert, Impact: impactOf(answer.Impact),
-		RuledOut: remarksOf(answer.RuledOut), Chronic: remarksOf(answer.Chronic), NotChecked: notChecked(answer.Gaps),
-		Baseline: baselineOut{answer.Observed.Baseline.Start, answer.Observed.Baseline.End, answer.Moved},
+		RuledOut: remarksOf(answer.RuledOut), NotJudged: remarksOf(answer.NotJudged), Chronic: remarksOf(answer.Chronic),
+		NotChecked: notChecked(answer.Gaps),
+		Baseline:   baselineOut{answer.Observed.Baseline.Start, answer.Observed.Baseline.End, answer.Moved},
 		Read: readOut{
 			Services: len(answer.Services), Traces: len(answer.Observed.Window.Traces), Lines: len(answer.Observed.Window.Lines),
 			Sampled: len(answer.Observed.Window.Traces) > 0 && !answer.Observed.Window.AllTraces,
 		},
+	}
+	if more := len(answer.NotJudged) - len(out.NotJudged); more > 0 {
+		call.Hint("%d more services had too little data to be judged.", more)
 	}
 	if answer.Moved != "" && !answer.Observed.Baseline.End.Before(answer.Observed.Window.Start) {
 		call.Warn("%s", answer.Moved)
@@ -124,8 +146,8 @@ func (o *causeOut) shrink() bool {
 			return true
 		}
 	}
-	return cut(&o.Chronic, fewRemarks) || cut(&o.RuledOut, fewRemarks) || cut(&o.Suspects, fewSuspects) ||
-		(last >= 0 && cut(&o.Suspects[0].Evidence, 2)) || cut(&o.RuledOut, 0) || cut(&o.Chronic, 0) ||
+	return cut(&o.NotJudged, fewRemarks) || cut(&o.Chronic, fewRemarks) || cut(&o.RuledOut, fewRemarks) || cut(&o.Suspects, fewSuspects) ||
+		(last >= 0 && cut(&o.Suspects[0].Evidence, 2)) || cut(&o.RuledOut, 0) || cut(&o.Chronic, 0) || cut(&o.NotJudged, 1) ||
 		cut(&o.Suspects, 1) || cut(&o.NotChecked, fewRemarks) || (last >= 0 && cut(&o.Suspects[0].Evidence, 1))
 }
 
@@ -142,6 +164,7 @@ func suspectOf(call *tool.Call, answer incident.Answer, s rootcause.Suspect, fir
 	out := suspectOut{
 		Service: s.Service, Summary: brief.Clip(s.Summary(), 2*textBytes), Confidence: s.Confidence, Score: rounded(s.Score, 2),
 		Onset: s.Onset.Truncate(time.Second), Ongoing: s.Ongoing, Evidence: answer.Evidence(s),
+		Ended: s.Ended.Truncate(time.Second), Change: changeOf(s.Change),
 	}
 	most := mostEvidence
 	if !first {
@@ -157,7 +180,7 @@ func suspectOf(call *tool.Call, answer incident.Answer, s rootcause.Suspect, fir
 	if f := s.Focus; f != (rootcause.Focus{}) {
 		name := func(text string) string { return brief.Clip(text, nameBytes) }
 		out.ConcentratedIn = &focusOut{
-			Pod: name(f.Pod), Version: name(f.Version), Host: name(f.Host), VM: name(f.VM), Node: name(f.Node),
+			Operation: name(f.Operation), Pod: name(f.Pod), Version: name(f.Version), Host: name(f.Host), VM: name(f.VM), Node: name(f.Node),
 			Dependency: name(f.Dependency), System: name(f.System), Statement: brief.Clip(f.Statement, textBytes),
 			Against: brief.Clip(f.Contrast, textBytes),
 		}
@@ -171,13 +194,8 @@ func impactOf(impact *rootcause.Impact) *impactOut {
 	}
 	out := &impactOut{
 		Entry: clipped(impact.Entries, nameBytes), Failed: int(math.Round(impact.Failed)), Total: int(math.Round(impact.Total)),
-		Counts: "exact", BaselineFailedShare: rounded(impact.BaselineFailedShare, 4), SlowedShare: rounded(impact.Slowed, 3),
+		Counts: string(impact.Source), BaselineFailedShare: rounded(impact.BaselineFailedShare, 4), SlowedShare: rounded(impact.Slowed, 3),
 		Touched: clipped(impact.Touched, nameBytes),
-	}
-	if impact.FromCounts {
-		out.Counts = "estimated from metrics"
-	} else if impact.FromSample {
-		out.Counts = "of the sample"
 	}
 	return out
 }
