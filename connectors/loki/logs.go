@@ -33,6 +33,8 @@ type LogQuery struct {
 	After Position
 	// MostRequests ends the page early where long lines would take more pieces. By default that is 12.
 	MostRequests int
+	// Like is some lines of the same streams, if any have been read. Their length saves a request.
+	Like []logdata.Entry
 }
 
 // Logs returns the lines of all streams merged by time.

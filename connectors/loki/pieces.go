@@ -26,6 +26,9 @@ func (c *Client) inPieces(
 	ctx context.Context, query LogQuery, window timespec.Range, limit int, page *Page,
 ) (entries []logdata.Entry, full bool, err error) {
 	size, read := firstPiece, c.readPiece
+	if len(query.Like) >= firstPiece {
+		size = max(pieceBytes/meanBytes(query.Like), 1)
+	}
 	for requests := 1; ; requests++ {
 		wanted := limit - len(entries)
 		size = min(size, wanted)

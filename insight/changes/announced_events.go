@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// processStart names a start at a version that may have been running before.
-	processStart = "process_start"
+	// ProcessStart names a start at a version that may have been running before.
+	ProcessStart = "process_start"
 	inLogLines   = "log lines"
 	// oneRollout is how far apart the lines and the signals of one release may lie.
 	oneRollout = 15 * time.Minute
@@ -137,7 +137,7 @@ func (l *lineage) follow(one announcement) (event Event, changed bool) {
 	case previous != "":
 		event.Summary = fmt.Sprintf("%s %s from %s to %s", one.Service, verb, previous, one.Version)
 	case one.Act == logline.Started:
-		event.Name, event.Doubtful, l.doubted = processStart, true, one.at
+		event.Name, event.Doubtful, l.doubted = ProcessStart, true, one.at
 		event.Summary = fmt.Sprintf("%s started at %s; no earlier version was found, so this may be a restart", one.Service, one.Version)
 	default:
 		event.Summary = fmt.Sprintf("%s %s to %s", one.Service, verb, one.Version)

@@ -53,6 +53,17 @@ func stepOf(period timespec.Range) time.Duration {
 	return max(period.Length()/periodSteps, shortestStep).Truncate(time.Second)
 }
 
+// stepOver is the step of a period that has the baseline. It is no finer than the window's, and fine
+// enough to tell the baseline's parts from the time between them.
+func (q *inquiry) stepOver(period timespec.Range) time.Duration {
+	const mostSteps = 400
+	step := stepOf(period) / 2
+	if len(q.baselineParts) > 1 {
+		step = max(min(step, q.historyStep/2), period.Length()/mostSteps)
+	}
+	return max(step, stepOf(q.Window)).Truncate(time.Second)
+}
+
 // rateRange holds two samples even where they come a minute apart.
 func rateRange(step time.Duration) time.Duration { return max(step+time.Minute, 2*time.Minute) }
 
@@ -90,8 +101,9 @@ func (q *inquiry) readCounts(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	// A long baseline needs no finer steps than the window has.
-	baseline, before, err := q.countInMetrics(ctx, q.Baseline, max(step, stepOf(q.Baseline)/2).Truncate(time.Second), true)
+	step = q.stepOver(q.Baseline)
+	baseline, before, err := q.countInMetrics(ctx, q.Baseline, step, true)
+	baseline = slices.DeleteFunc(baseline, func(c rootcause.Count) bool { return !q.observed.Baseline.Holds(c.Time + int64(step/2)) })
 	if err == nil {
 		q.observed.Window.Counts, q.observed.Baseline.Counts = window, baseline
 		q.observed.Edges = slices.Concat(edges, before)

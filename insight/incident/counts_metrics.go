@@ -43,12 +43,10 @@ func (q *inquiry) countInMetrics(
 			parts = append(parts, promql.Part(fmt.Sprint(i, "mean"), mean))
 		}
 	}
-	var meshes []conventions.Mesh
-	if byPlace {
-		parts = append(parts, promql.Part("edges", "group by (client, server) ("+conventions.ServiceGraph+"total)"))
-		if meshes, err = requests.Meshes(ctx, q.quiet, q.Window); err != nil {
-			return nil, nil, err
-		}
+	parts = append(parts, promql.Part("edges", "group by (client, server) ("+conventions.ServiceGraph+"total)"))
+	meshes, err := requests.Meshes(ctx, q.quiet, q.Window)
+	if err != nil {
+		return nil, nil, err
 	}
 	for _, mesh := range meshes {
 		calls := fmt.Sprintf("group by (%s) (%s)", promql.Labels(mesh.CallLabels()...), promql.Selector(mesh.Counter, mesh.Matchers()...))

@@ -24,6 +24,11 @@ func (q *inquiry) readChanges(ctx context.Context) error {
 			q.changes.Start = began
 		}
 	}
+	return q.findChanges(ctx)
+}
+
+// findChanges also reads the time before q.changes from which a change may have led to trouble in it.
+func (q *inquiry) findChanges(ctx context.Context) error {
 	q.changes.Start = q.changes.Start.Add(-rootcause.ChangeLead)
 	timeline, err := changes.Find(ctx, q.hushed(), changes.Query{Window: q.changes, Env: q.Env, Frugal: true})
 	for _, event := range timeline.Events {
@@ -31,7 +36,8 @@ func (q *inquiry) readChanges(ctx context.Context) error {
 		if what == "" {
 			what = strings.TrimSpace(event.Name + " " + event.Version)
 		}
-		if !event.Doubtful {
+		// A start may be no release, and yet be what the trouble came with.
+		if !event.Doubtful || event.Name == changes.ProcessStart {
 			q.observed.Changes = append(q.observed.Changes, rootcause.Change{
 				Time: event.Time, Service: event.Service, What: what,
 				Kind: event.Name, Version: event.Version, Previous: event.Previous,

@@ -3,6 +3,7 @@ package incident
 import (
 	"context"
 	"sync"
+	"time"
 
 	"example.com/spanglass/connectors/egress"
 	"example.com/spanglass/insight"
@@ -37,6 +38,8 @@ type Answer struct {
 	Observed rootcause.Observations
 	// Moved says why the baseline is not the one that was asked for.
 	Moved string
+	// Others are the episodes of a long window that were not examined.
+	Others []Episode
 	// Gaps say what could not be checked. Partial is set if that is for a failure, or for lack of time.
 	Gaps    []insight.Gap
 	Partial bool
@@ -51,6 +54,11 @@ type inquiry struct {
 	reader, quiet *insight.Reader
 	observed      rootcause.Observations
 	moved         string
+	// baselineParts are its healthy stretches, if a history has shown them. That had steps of historyStep.
+	baselineParts []timespec.Range
+	historyStep   time.Duration
+	// others are the episodes that a long window has beside the one that is examined.
+	others []rootcause.Episode
 
 	spans   found[spanSource]
 	streams found[logSource]
@@ -83,14 +91,8 @@ func Investigate(ctx context.Context, reader *insight.Reader, question Question)
 	}
 	ctx, cancel := insight.InTimeToAnswer(ctx)
 	defer cancel()
-	q := &inquiry{
-		Question: question, reader: reader, quiet: reader.Silent(),
-		envs: map[string]bool{}, logNames: map[string]string{}, counters: map[string]requests.Series{},
-		timers: map[string]requests.Series{}, unjudged: map[string]bool{},
-	}
-	q.observed.Asked = question.Service
-	// A pattern that does not compile is the caller's mistake, not a gap in one signal.
-	if _, err := q.quiet.ResolveEnv(q.Env, []string{""}, insight.AnySignal); err != nil {
+	q, err := newInquiry(reader, question)
+	if err != nil {
 		return Answer{}, err
 	}
 	if err := q.read(ctx); err != nil {
@@ -106,7 +108,19 @@ func Investigate(ctx context.Context, reader *insight.Reader, question Question)
 	}
 	q.noteWhatIsMissing()
 	return Answer{Report: report, Observed: q.observed, Moved: q.moved, Gaps: q.gaps, Partial: q.partial,
-		inquiry: q}, nil
+		Others: q.describe(q.others), inquiry: q}, nil
+}
+
+func newInquiry(reader *insight.Reader, question Question) (*inquiry, error) {
+	q := &inquiry{
+		Question: question, reader: reader, quiet: reader.Silent(),
+		envs: map[string]bool{}, logNames: map[string]string{}, counters: map[string]requests.Series{},
+		timers: map[string]requests.Series{}, unjudged: map[string]bool{},
+	}
+	q.observed.Asked = question.Service
+	// A pattern that does not compile is the caller's mistake, not a gap in one signal.
+	_, err := q.quiet.ResolveEnv(q.Env, []string{""}, insight.AnySignal)
+	return q, err
 }
 
 func (q Question) check() error {
@@ -122,23 +136,29 @@ func (q Question) check() error {
 }
 
 func (q *inquiry) read(ctx context.Context) error {
-	if !q.KeepBaseline {
-		if err := q.stage(ctx, historyShare, part{"the hours before the window", q.lookBack}); err != nil {
+	if !q.KeepBaseline || q.Window.Length() > rootcause.LongWindow {
+		if err := q.stage(ctx, historyShare, part{"the hours before the window", q.lookAround}); err != nil {
 			return err
 		}
 	}
 	window, baseline := &q.observed.Window, &q.observed.Baseline
 	window.Range, baseline.Range = q.Window, q.Baseline
+	baseline.Slices = q.baselineSlices()
 	var parts []part
 	if q.reader.Has(insight.Traces) {
 		parts = append(parts,
-			part{"traces", func(ctx context.Context) error { return q.readTraces(ctx, window, windowSlices) }},
-			part{"traces", func(ctx context.Context) error { return q.readTraces(ctx, baseline, baselineSlices) }})
+			part{"traces", func(ctx context.Context) error { return q.readTraces(ctx, window, slicesOf(q.Window, windowSlices)) }},
+			part{"traces", func(ctx context.Context) error {
+				if baseline.Slices == nil {
+					return q.readTraces(ctx, baseline, slicesOf(q.Baseline, baselineSlices))
+				}
+				return q.readTraces(ctx, baseline, baseline.Slices)
+			}})
 	}
 	if q.reader.Has(insight.Logs) {
 		parts = append(parts,
-			part{"logs", func(ctx context.Context) error { return q.readLogs(ctx, window) }},
-			part{"logs", func(ctx context.Context) error { return q.readLogs(ctx, baseline) }})
+			part{"logs", func(ctx context.Context) error { return q.readLogs(ctx, window, nil) }},
+			part{"logs", func(ctx context.Context) error { return q.readLogs(ctx, baseline, q.baselineParts) }})
 	}
 	if q.reader.Has(insight.Metrics) {
 		parts = append(parts, part{"request metrics", q.readCounts}, part{"pod and host metrics", q.readGauges})
@@ -155,7 +175,7 @@ func (q *inquiry) read(ctx context.Context) error {
 	if len(q.failures) > 0 && !hasData(*window) && !hasData(*baseline) && len(q.observed.Gauges) == 0 {
 		return q.failures[0]
 	}
-	if window.AllTraces && baseline.AllTraces || len(window.Traces) == 0 || len(window.Counts) > 0 {
+	if window.AllTraces || len(window.Traces) == 0 || len(window.Counts) > 0 {
 		return nil
 	}
 	return q.stage(ctx, followUpShare, part{"counts of spans", q.countSpans})

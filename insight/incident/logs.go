@@ -38,12 +38,18 @@ func (q *inquiry) findStreams(ctx context.Context) (source logSource, err error)
 	return source, err
 }
 
-func (q *inquiry) readLogs(ctx context.Context, period *rootcause.Period) error {
+// readLogs takes the parts of a period that has gaps.
+func (q *inquiry) readLogs(ctx context.Context, period *rootcause.Period, parts []timespec.Range) error {
 	source, err := q.streams.get(ctx, q.findStreams)
 	if err != nil || source.query == "" {
 		return err
 	}
-	stretches, err := sample.CoverLines(ctx, q.reader, source.query, period.Range)
+	var stretches []sample.Stretch
+	if len(parts) > 1 {
+		stretches, err = sample.EndsOf(ctx, q.reader, source.query, parts)
+	} else {
+		stretches, err = sample.CoverLines(ctx, q.reader, source.query, period.Range)
+	}
 	for _, read := range stretches {
 		if err := q.addLines(ctx, period, source, read.Entries); err != nil {
 			return err

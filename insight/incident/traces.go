@@ -12,6 +12,7 @@ import (
 	"example.com/spanglass/insight/sample"
 	"example.com/spanglass/internal/analysis/rootcause"
 	"example.com/spanglass/internal/analysis/statement"
+	"example.com/spanglass/internal/memory"
 	"example.com/spanglass/internal/query/traceql"
 	"example.com/spanglass/internal/timespec"
 	"example.com/spanglass/internal/tracedata"
@@ -77,7 +78,10 @@ func (q *inquiry) searchFor(ctx context.Context, having string) (*traceSearch, e
 
 func (s *traceSearch) read(ctx context.Context, window timespec.Range, limit int) (traces []rootcause.Trace, more bool, err error) {
 	query := s.reader.WithCodes(ctx, traceql.NewQuery(s.source.search(s.having)), s.Window)
-	result, err := s.reader.Tempo().SearchTrees(ctx, tempo.SearchRequest{
+	// What is kept of a span is a small part of what it took to read it.
+	reading, drop := memory.Droppable(ctx)
+	defer drop()
+	result, err := s.reader.Tempo().SearchTrees(reading, tempo.SearchRequest{
 		Query: query, Range: window, Now: s.reader.Now,
 		Limit: limit, AnyOrder: true, SpansPerSet: sample.SpansPerTrace,
 	})
@@ -88,7 +92,19 @@ func (s *traceSearch) read(ctx context.Context, window timespec.Range, limit int
 			traces = append(traces, s.trace(match, shapes))
 		}
 	}
-	return traces, result.More, err
+	return traces, result.More, cmp.Or(err, memory.Of(ctx).Take(ctx, weightOf(traces)))
+}
+
+// weightOf is the memory that traces take, with what the ranking makes of them.
+func weightOf(traces []rootcause.Trace) (bytes int) {
+	const spanBytes = 1500
+	for _, trace := range traces {
+		for _, s := range trace.Spans {
+			bytes += spanBytes + len(s.Service) + len(s.Name) + len(s.Message) + len(s.Pod) + len(s.Host) + len(s.Version) +
+				len(s.Peer) + len(s.System) + len(s.Statement)
+		}
+	}
+	return bytes
 }
 
 func (s *traceSearch) trace(match tempo.Match, shapes map[string]string) rootcause.Trace {
@@ -135,13 +151,31 @@ func (s spanSource) span(found tracedata.Span, shapes map[string]string) rootcau
 	return span
 }
 
+func slicesOf(period timespec.Range, most int) []timespec.Range {
+	return sample.Cut(period, min(max(int(period.Length()/shortestSlice), 1), most))
+}
+
+// baselineSlices cuts a default baseline into enough slices to outvote a bad one. One that the caller
+// gave is taken as it is.
+func (q *inquiry) baselineSlices() (all []timespec.Range) {
+	parts := q.baselineParts
+	if q.KeepBaseline {
+		return nil
+	} else if parts == nil {
+		parts = []timespec.Range{q.Baseline}
+	}
+	for _, part := range parts {
+		all = append(all, slicesOf(part, (baselineSlices+len(parts)-1)/len(parts))...)
+	}
+	return all
+}
+
 // readTraces keeps the slices that it got, even if others fail.
-func (q *inquiry) readTraces(ctx context.Context, period *rootcause.Period, most int) error {
+func (q *inquiry) readTraces(ctx context.Context, period *rootcause.Period, windows []timespec.Range) error {
 	search, err := q.searchFor(ctx, "")
 	if err != nil {
 		return err
 	}
-	windows := sample.Cut(period.Range, min(max(int(period.Length()/shortestSlice), 1), most))
 	last := len(windows) - 1
 	newest, more, err := search.read(ctx, windows[last], firstTraces)
 	if err != nil {

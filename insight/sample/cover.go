@@ -42,18 +42,46 @@ func CoverLines(ctx context.Context, r *insight.Reader, query string, window tim
 			continue
 		}
 		next.Window, next.MostRequests = unread, requestsForAPage
-		page, err := r.Loki().Logs(ctx, next)
+		if i == 1 {
+			next.Like = stretches[0].Entries
+		}
+		read, rest, err := readStretch(ctx, r, next)
 		if err != nil {
 			return stretches, err
 		}
-		read := Stretch{OnlyTrouble: next.Query != query}
-		read.Range, unread = divide(next, page)
-		read.Entries = slices.DeleteFunc(page.Entries, func(entry logdata.Entry) bool {
-			return entry.Time().Before(read.Start) || !entry.Time().Before(read.End)
-		})
-		stretches = append(stretches, read)
+		read.OnlyTrouble = next.Query != query
+		stretches, unread = append(stretches, read), rest
 	}
 	return stretches, nil
+}
+
+// EndsOf reads the newest lines of each of some parts of a period, from the last part on, with about
+// one request for each. With an error it returns the stretches that it had by then.
+func EndsOf(ctx context.Context, r *insight.Reader, query string, parts []timespec.Range) (stretches []Stretch, _ error) {
+	var like []logdata.Entry
+	for _, part := range slices.Backward(parts) {
+		next := loki.LogQuery{Query: query, Window: part, Limit: mostLines, MostRequests: 2, Like: like}
+		read, _, err := readStretch(ctx, r, next)
+		if err != nil {
+			return stretches, err
+		}
+		if stretches = append(stretches, read); len(read.Entries) > len(like) {
+			like = read.Entries
+		}
+	}
+	return stretches, nil
+}
+
+func readStretch(ctx context.Context, r *insight.Reader, query loki.LogQuery) (read Stretch, unread timespec.Range, _ error) {
+	page, err := r.Loki().Logs(ctx, query)
+	if err != nil {
+		return read, unread, err
+	}
+	read.Range, unread = divide(query, page)
+	read.Entries = slices.DeleteFunc(page.Entries, func(entry logdata.Entry) bool {
+		return entry.Time().Before(read.Start) || !entry.Time().Before(read.End)
+	})
+	return read, unread, nil
 }
 
 // divide splits the window of a query where its page ended. The last nanosecond of a cut page may

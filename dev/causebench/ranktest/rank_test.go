@@ -153,10 +153,11 @@ func TestAFaultThatTheBaselineHasTooIsChronicUntilHistoryMovesTheBaseline(t *tes
 		if report := rank(observed); report.Verdict != rootcause.NothingUnusual {
 			t.Errorf("%s, against itself: %s", fault, describe(report))
 		}
-		history := countsOf(incident, timespec.Range{Start: incident.Start, End: end}, step)
-		outlook := rootcause.LookBack(history, step, window, baseline)
+		history := rootcause.History{Range: timespec.Range{Start: incident.Start, End: end}, Step: step}
+		history.Counts = countsOf(incident, history.Range, step)
+		outlook := rootcause.LookAround(history, window, baseline, "")
 		if fault == incidents.NoFault {
-			if outlook.Baseline != baseline || len(outlook.Began) > 0 {
+			if outlook.Baseline.End != baseline.End || len(outlook.Parts) != 1 || len(outlook.Began) > 0 {
 				t.Errorf("a healthy history gave %+v", outlook)
 			}
 			continue

@@ -42,6 +42,9 @@ func findErrorRates(sys *system, rates map[string]rise, inTraces findings, weigh
 			f.Score *= origin.share()
 			f.TraceID, f.Span = example.caller.request.ID, example.Span
 			f.focus.Dependency, f.focus.System = example.target, example.System
+			if name := heaviest(origin.operations); name != "" && origin.operations[name] >= oneOperationShare*origin.hits {
+				f.focus.Operation = name
+			}
 			f.Claim += "; traces show that the failures start there" + saying(example.Message)
 		} else {
 			f.Score *= 1 - relayedDiscount*relayedShare(sys.counts[service])

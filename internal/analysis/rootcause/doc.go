@@ -48,6 +48,7 @@
 //   - discountEchoes lowers findings of metrics and logs in a service that calls or names another
 //     troubled one, so that the deepest comes first. Without a map of calls, it guesses that the
 //     service which is usually faster is the deeper.
+//   - findStopped, where nothing else was found, finds that all telemetry or a service's logs ceased.
 //   - findSaturation reads gauges of pods, hosts, VMs and nodes. Strain counts against a service
 //     whose requests suffer there, or may suffer unseen.
 //
@@ -68,18 +69,19 @@
 //
 // Confidence is high only for a first suspect that is strong, well ahead, and felt in its requests.
 // A low one is a lead to check, as real systems have bursts of errors. With no suspect, the verdict
-// is that nothing is unusual, unless no signal has ten requests or lines in both periods.
+// is that nothing is unusual, but only of services that have ten requests or lines in both periods.
 //
 // A suspect's [Focus] is the pod, host or version in which the symptom is three times as common as
 // in its peers, or the dependency and statement that its bad calls share. It is empty if all of the
 // service suffers alike.
 //
-// # The default baseline
+// # Episodes, and the default baseline
 //
-// The time just before the window is a poor baseline if the trouble had already begun. [LookBack]
-// searches each service's history for a lasting rise in errors or mean duration, and moves the
-// baseline to before the earliest. It also moves a baseline that has no requests. The onset of such
-// trouble is an estimate from the history's steps.
+// [Episodes] searches each service's history of counts for spells of errors, slowness or silence,
+// and joins those that one service's trouble would give to others. [LookAround] uses them to narrow
+// a long window, and to find a baseline in which none lies. That has slices. Before each test, judge
+// drops the one slice in which the symptom is clearly more common than in the rest: it had trouble
+// that counts do not show.
 //
 // # What it cannot find
 //
@@ -92,8 +94,8 @@
 //   - The backlog of a queue. Consumers are judged by their own errors and duration.
 //   - With metrics alone, a slow network.
 //
-// Two incidents at once give two suspects, and nothing says whether they are related. Sampling that
-// prefers failed traces inflates the shares in claims and in the impact.
+// Two incidents at once give two suspects, and nothing says whether they are related. Without
+// metrics, sampling that prefers failed traces inflates the shares in claims and in the impact.
 //
 // # Changing it
 //

@@ -45,6 +45,8 @@ type origin struct {
 	tally
 	// example is one of those, if there is one.
 	example *call
+	// operations counts those by their operation.
+	operations map[string]float64
 }
 
 func originsOf(visits []*visit) map[string]origin {
@@ -56,7 +58,10 @@ func originsOf(visits []*visit) map[string]origin {
 		o := origins[v.Service]
 		o.size++
 		if !slices.ContainsFunc(v.calls, func(c *call) bool { return c.toService && c.failed() }) {
-			o.hits++
+			if o.hits++; o.operations == nil {
+				o.operations = map[string]float64{}
+			}
+			o.operations[v.operation]++
 			o.example = &call{Span: v.failure, caller: v}
 			if i := slices.IndexFunc(v.calls, (*call).failed); i >= 0 {
 				o.example = v.calls[i]

@@ -20,7 +20,7 @@ const (
 	quickLinkEvidence = leastEvidence / 4
 	fewestQuickTraces = 3
 	// quickLinkCredit is how far a quick link speaks for both of its ends. A slow one speaks against
-	// them by its size, which is mostly more.
+	// them by its size and the share of calls that it delays, which is mostly more.
 	quickLinkCredit = 0.25
 )
 
@@ -103,7 +103,7 @@ func judgeLinks(links map[string]*link, assumed priors) (slow []*link, ends map[
 		switch {
 		case s.evidence >= slowLinkEvidence:
 			slow = append(slow, l)
-			says = linkEnd{slowLinks: 1, balance: s.size()}
+			says = linkEnd{slowLinks: 1, balance: s.size() * s.is.share()}
 		case s.evidence < quickLinkEvidence && traces >= fewestQuickTraces:
 			says = linkEnd{balance: -quickLinkCredit}
 		}
@@ -116,14 +116,14 @@ func judgeLinks(links map[string]*link, assumed priors) (slow []*link, ends map[
 }
 
 // blamedEnd returns the callee of a slow link, unless its caller explains it better: by other slow
-// links, or else by being the only end whose own work is slow.
+// links, or, if neither end has any, by being the only one whose own work is slow.
 func (l *link) blamedEnd(ends map[string]linkEnd, slowness findings) string {
 	caller, callee := ends[l.From], ends[l.To]
 	slowElsewhere := caller.slowLinks > 1
 	switch {
 	case slowElsewhere && caller.balance > callee.balance:
 		return l.From
-	case !slowElsewhere && slowness.has(l.From, SelfTime) && !slowness.has(l.To, SelfTime):
+	case !slowElsewhere && callee.slowLinks == 1 && slowness.has(l.From, SelfTime) && !slowness.has(l.To, SelfTime):
 		return l.From
 	}
 	return l.To

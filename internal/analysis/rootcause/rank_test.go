@@ -103,7 +103,9 @@ func TestTroubleThatBeganAfterAPauseIsComparedWithTheTimeBeforeThePause(t *testi
 			history = append(history, rootcause.Count{Service: "cart", Time: at.UnixNano(), Requests: 100, Errors: 50})
 		}
 	}
-	outlook := rootcause.LookBack(history, step, window, baseline)
+	outlook := rootcause.LookAround(rootcause.History{
+		Range: timespec.Range{Start: end.Add(-4 * time.Hour), End: end}, Step: step, Counts: history,
+	}, window, baseline, "")
 	if !outlook.Baseline.End.Equal(pause.Start) || !outlook.Began["cart"].Equal(pause.End) {
 		t.Errorf("around the pause %v it gave %+v", pause, outlook)
 	}

@@ -3,7 +3,7 @@ package rootcause
 const (
 	// MostSlices is how many a baseline may have.
 	MostSlices = 4
-	// fewestSlices must have a say before one of them can be outvoted.
+	// With fewestSlices, the others outvote one. Of only two, it takes quietEvidence to prefer the better.
 	fewestSlices = 3
 	// oddSliceEvidence is low, since to leave out a sound slice costs only a few trials.
 	oddSliceEvidence = 4
@@ -33,7 +33,11 @@ func (b *bySlice) odd() int {
 		}
 	}
 	rest := all.minus(b[worst])
-	if filled < fewestSlices || excess(b[worst], rest) < oddSliceEvidence || !doubled(b[worst].share(), rest.share()) {
+	needed := float64(oddSliceEvidence)
+	if filled < fewestSlices {
+		needed = quietEvidence
+	}
+	if filled < 2 || excess(b[worst], rest) < needed || !doubled(b[worst].share(), rest.share()) {
 		return -1
 	}
 	return worst

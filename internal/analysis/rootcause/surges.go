@@ -18,6 +18,8 @@ const (
 	moments = 1000
 	// rateSteps is into how many steps a stretch of lines is cut, to find an onset.
 	rateSteps = 30
+	// A burst has burstLines, and counts burstFactor of a certain surge.
+	burstLines, burstFactor = 50, 0.25
 	// fewestChronicLines is how often each period must have an error for it to be worth a remark.
 	fewestChronicLines = 3
 )
@@ -31,12 +33,16 @@ func findSurges(
 	out := newOutcome()
 	places := placesOfLines(sys.templates)
 	var surging []*template
+	var bursts []Finding
 	for _, t := range those(sys.templates, (*template).isTrouble) {
 		r := judgeRate(sys, t.lines, places[t.service])
 		if r.significant() {
 			surging = append(surging, t)
 		} else {
 			out.chronic = append(out.chronic, chronicLine(sys, t, r)...)
+			if f, isBurst := burstFinding(sys, t, weights); isBurst && !oddities.has(t.service, NewLines) {
+				bursts = append(bursts, f)
+			}
 		}
 	}
 	first := firstErrors(surging)
@@ -67,7 +73,32 @@ func findSurges(
 			out.findings.add(f)
 		}
 	}
+	for _, f := range bursts {
+		if sys.measured() || out.findings.has(f.Service, NewLines) {
+			out.asides = append(out.asides, f)
+		} else {
+			out.findings.add(f)
+		}
+	}
 	return out
+}
+
+// burstFinding is for many lines of a new error that came so close together that they count as a few
+// events. It is a lead at most.
+func burstFinding(sys *system, t *template, weights Weights) (_ Finding, isBurst bool) {
+	if !t.isError() || t.familiar || len(t.lines) < burstLines || len(sys.Baseline.Lines) == 0 {
+		return Finding{}, false
+	}
+	byTime := func(a, b *line) int { return cmp.Compare(a.Time, b.Time) }
+	first, last := slices.MinFunc(t.lines, byTime), slices.MaxFunc(t.lines, byTime)
+	f := Finding{
+		Kind: NewLines, Service: t.service, Score: weights.Logs * burstFactor, Evidence: leastEvidence,
+		Line: first.Line, Template: t.text, rise: riseAt(first.Time, false),
+	}
+	f.rise.until = last.Time
+	f.Claim = fmt.Sprintf("it logged this error %d times within %s, and never in the baseline%s",
+		len(t.lines), span(float64(last.Time-first.Time)), saying(first.Message))
+	return f, true
 }
 
 // placesOfLines has the places from which each service logs, in a fixed order.

@@ -67,5 +67,5 @@ func runInvestigate(ctx context.Context, call *tool.Call, in investigateIn) (cau
 			int(incident.LookBack.Hours()))
 	case rootcause.Found:
 	}
-	return fitCause(call, answer, alert)
+	return fitCause(call, answer, alert, in.Range())
 }

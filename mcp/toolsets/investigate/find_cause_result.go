@@ -12,12 +12,14 @@ import (
 	"example.com/spanglass/insight/incident"
 	"example.com/spanglass/internal/analysis/rootcause"
 	"example.com/spanglass/internal/brief"
+	"example.com/spanglass/internal/timespec"
 	"example.com/spanglass/mcp/tool"
 )
 
 const (
 	// dataBytes leaves room under 8 KB for the notes and the link.
 	dataBytes    = 6200
+	othersBytes  = 1200
 	mostSuspects = 5
 	mostEvidence = 5
 	mostRemarks  = 5
@@ -36,8 +38,11 @@ type causeOut struct {
 	NotJudged  []remarkOut       `json:"not_judged" jsonschema:"Services with too little data to say"`
 	Chronic    []remarkOut       `json:"chronic" jsonschema:"Errors that the baseline has too"`
 	NotChecked []string          `json:"not_checked" jsonschema:"Signals that were missing or could not be read"`
-	Baseline   baselineOut       `json:"baseline"`
-	Read       readOut           `json:"read" jsonschema:"Of the window"`
+	// Examined is absent if it is the whole window.
+	Examined *periodOut   `json:"examined,omitempty" jsonschema:"The part of the window that all this is about"`
+	Others   []episodeOut `json:"other_episodes,omitempty" jsonschema:"Incidents in the rest of the window"`
+	Baseline baselineOut  `json:"baseline"`
+	Read     readOut      `json:"read" jsonschema:"Of the window"`
 }
 
 type suspectOut struct {
@@ -95,10 +100,14 @@ type remarkOut struct {
 	Note    string `json:"note"`
 }
 
-type baselineOut struct {
+type periodOut struct {
 	Start time.Time `json:"start"`
 	End   time.Time `json:"end"`
-	Moved string    `json:"moved,omitempty" jsonschema:"Why it is not the time just before the window"`
+}
+
+type baselineOut struct {
+	periodOut
+	Moved string `json:"moved,omitempty" jsonschema:"Why it is not the time just before the window"`
 }
 
 type readOut struct {
@@ -109,12 +118,12 @@ type readOut struct {
 }
 
 // fitCause gives up remarks and the lesser suspects' evidence first, and the first suspect's evidence last.
-func fitCause(call *tool.Call, answer incident.Answer, alert *alertOut) (causeOut, error) {
+func fitCause(call *tool.Call, answer incident.Answer, alert *alertOut, asked timespec.Range) (causeOut, error) {
 	out := causeOut{
 		Verdict: answer.Verdict, Partial: answer.Partial, Alert: alert, Impact: impactOf(answer.Impact),
 		RuledOut: remarksOf(answer.RuledOut), NotJudged: remarksOf(answer.NotJudged), Chronic: remarksOf(answer.Chronic),
 		NotChecked: notChecked(answer.Gaps),
-		Baseline:   baselineOut{answer.Observed.Baseline.Start, answer.Observed.Baseline.End, answer.Moved},
+		Baseline:   baselineOut{periodOut(answer.Observed.Baseline.Range), answer.Moved},
 		Read: readOut{
 			Services: len(answer.Services), Traces: len(answer.Observed.Window.Traces), Lines: len(answer.Observed.Window.Lines),
 			Sampled: len(answer.Observed.Window.Traces) > 0 && !answer.Observed.Window.AllTraces,
@@ -123,8 +132,13 @@ func fitCause(call *tool.Call, answer incident.Answer, alert *alertOut) (causeOu
 	if more := len(answer.NotJudged) - len(out.NotJudged); more > 0 {
 		call.Hint("%d more services had too little data to be judged.", more)
 	}
-	if answer.Moved != "" && !answer.Observed.Baseline.End.Before(answer.Observed.Window.Start) {
-		call.Warn("%s", answer.Moved)
+	if examined := answer.Observed.Window.Range; examined.Start.After(asked.Start) || (examined.End.Before(asked.End) && examined.End.Before(call.Now())) {
+		out.Examined = new(periodOut(examined))
+		call.Warn("This is about a part of the window (see examined): %s", whyOnlyAPart(answer))
+	}
+	var err error
+	if out.Others, err = fitEpisodes(call, answer.Others, othersBytes); err != nil {
+		return out, err
 	}
 	for i, suspect := range answer.Suspects[:min(len(answer.Suspects), mostSuspects)] {
 		out.Suspects = append(out.Suspects, suspectOf(call, answer, suspect, i == 0))
@@ -138,6 +152,13 @@ func fitCause(call *tool.Call, answer incident.Answer, alert *alertOut) (causeOu
 	}
 }
 
+func whyOnlyAPart(answer incident.Answer) string {
+	if len(answer.Others) > 0 {
+		return fmt.Sprintf("it has one of %d incidents. get_incident_timeline lists them all.", len(answer.Others)+1)
+	}
+	return "the counts show no incident in the rest, or it had to serve as the baseline."
+}
+
 func (o *causeOut) shrink() bool {
 	const fewRemarks, fewSuspects = 2, 3
 	last := len(o.Suspects) - 1
@@ -148,7 +169,7 @@ func (o *causeOut) shrink() bool {
 	}
 	return cut(&o.NotJudged, fewRemarks) || cut(&o.Chronic, fewRemarks) || cut(&o.RuledOut, fewRemarks) || cut(&o.Suspects, fewSuspects) ||
 		(last >= 0 && cut(&o.Suspects[0].Evidence, 2)) || cut(&o.RuledOut, 0) || cut(&o.Chronic, 0) || cut(&o.NotJudged, 1) ||
-		cut(&o.Suspects, 1) || cut(&o.NotChecked, fewRemarks) || (last >= 0 && cut(&o.Suspects[0].Evidence, 1))
+		cut(&o.Suspects, 1) || cut(&o.Others, 0) || cut(&o.NotChecked, fewRemarks) || (last >= 0 && cut(&o.Suspects[0].Evidence, 1))
 }
 
 // cut drops the last item of a list that is longer than least.

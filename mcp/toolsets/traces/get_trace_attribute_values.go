@@ -14,7 +14,6 @@ import (
 
 var getTraceAttributeValues = tool.Read(tool.Spec{
 	Name:        "get_trace_attribute_values",
-	Listed:      true,
 	Needs:       tool.Needs(datasource.Tempo),
 	Lookback:    15 * time.Minute,
 	Description: "Lists the values of one span attribute. Use it before guessing a value in a filter.",

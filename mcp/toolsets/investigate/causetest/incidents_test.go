@@ -42,6 +42,7 @@ func TestInvestigate(t *testing.T) {
 	t.Run("a saturated node is found under the slow pod's VM", s.saturatedNode)
 	t.Run("noise alone is nothing unusual", s.calm)
 	t.Run("an incident of an hour ago does not pass for normal", s.hourOld)
+	t.Run("a day's timeline has the incident once, and leads to it", s.timeline)
 	t.Run("one signal is enough, and the others are named as missing", s.oneSignal)
 	t.Run("a busy system's rare failures are found within 40 requests", s.busySystem)
 	t.Run("a backend that hangs leaves a partial answer", s.hangingBackend)
@@ -73,6 +74,10 @@ func wantCulprit(t *testing.T, agent *testenv.Agent, got answer, incident *incid
 	first := got.Suspects[0]
 	found := maps.Clone(first.ConcentratedIn)
 	delete(found, "against_peers")
+	if operation := found["operation"]; place != nil && incident.Fault != incidents.ServiceGone && operation != "GET /book" {
+		t.Errorf("its operation is %q", operation)
+	}
+	delete(found, "operation")
 	if place != nil && !maps.Equal(found, place) {
 		t.Errorf("it is concentrated in %v, want %v", found, place)
 	}
@@ -115,7 +120,8 @@ func (s scene) faults(t *testing.T) {
 			}
 			got, _ := s.ask(t, agent, env, args{"service_name": asked})
 			first := wantCulprit(t, agent, got, incident, place)
-			if uses(first, "get_change_events") != (env == "deploy") || got.Partial {
+			if uses(first, "get_change_events") != (env == "deploy") || got.Partial ||
+				(first.Change.Version == incidents.NewVersion) != (env == "deploy") {
 				t.Error("only the bad deploy has a change as evidence, and nothing is partial")
 			}
 			if note := noteOn(got.RuledOut, asked); note == "" || (starves && !strings.Contains(note, "lost traffic")) {
@@ -177,6 +183,39 @@ func (s scene) hourOld(t *testing.T) {
 				t.Error("the release of an hour ago is not among the evidence")
 			}
 		})
+	}
+}
+
+func (s scene) timeline(t *testing.T) {
+	incident := s.incidents[old]
+	for _, kinds := range [][]datasource.Kind{nil, {datasource.Tempo}} {
+		agent := s.server.Agent(t, sources(s.env, kinds...))
+		result := agent.Call(t, "get_incident_timeline", args{"env": old}).WantOK(t)
+		got := testenv.Data[struct {
+			Episodes []struct {
+				evidence
+				Service string     `json:"service"`
+				Start   time.Time  `json:"start"`
+				End     *time.Time `json:"end"`
+				Touched []string   `json:"services_touched"`
+				Change  change     `json:"change"`
+			} `json:"episodes"`
+		}](t, result).Episodes
+		if len(got) != 1 || len(result.Text) >= 4000 {
+			t.Fatalf("%v: %s", kinds, result.Text)
+		}
+		one := got[0]
+		if one.Service != incident.Culprit || one.Start.Sub(incident.Onset).Abs() > 2*time.Minute || one.End != nil ||
+			!slices.Contains(one.Touched, incident.Entry) || one.Change.Version != incidents.NewVersion {
+			t.Errorf("%v: %s", kinds, result.Text)
+		}
+		if kinds == nil {
+			agent = s.server.Agent(t, sources(s.env, datasource.Prometheus))
+			wantCulprit(t, agent, testenv.Data[answer](t, agent.Call(t, one.Tool, one.Arguments).WantOK(t)), incident, nil)
+			day, _ := s.ask(t, agent, old, args{"start": "-24h"})
+			wantCulprit(t, agent, day, incident, nil)
+			agent.Call(t, "get_incident_timeline", args{"start": "-8d"}).WantError(t, fault.InvalidArgument, "the most is 7d")
+		}
 	}
 }
 

@@ -158,7 +158,12 @@ type evidence struct {
 	Arguments jsontext.Value `json:"arguments"`
 }
 
+type change struct {
+	Version string `json:"version"`
+}
+
 type suspect struct {
+	Change         change            `json:"change"`
 	Service        string            `json:"service"`
 	Confidence     string            `json:"confidence"`
 	Onset          time.Time         `json:"onset"`
