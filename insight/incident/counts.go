@@ -35,6 +35,11 @@ func (q *inquiry) findRequestSeries(ctx context.Context) (found []requests.Serie
 	if len(found) == 0 && len(metrics) > 0 {
 		err = fault.New(fault.Unsupported, "env cannot be applied: these metrics name no environment")
 	}
+	for _, metric := range metrics {
+		if env != "" && len(found) > 0 && metric.Env == "" && metric.IsProxy() {
+			found = append(found, requests.SeriesOf(metric))
+		}
+	}
 	return found, err
 }
 

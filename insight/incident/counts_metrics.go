@@ -43,6 +43,7 @@ func (q *inquiry) countInMetrics(
 			parts = append(parts, promql.Part(fmt.Sprint(i, "mean"), mean))
 		}
 	}
+	parts = append(parts, q.elsewhereParts(all, over)...)
 	parts = append(parts, promql.Part("edges", "group by (client, server) ("+conventions.ServiceGraph+"total)"))
 	meshes, err := requests.Meshes(ctx, q.quiet, q.Window)
 	if err != nil {
@@ -63,6 +64,7 @@ func (q *inquiry) countInMetrics(
 			byPart[series.Labels[promql.PartLabel]] = append(byPart[series.Labels[promql.PartLabel]], series)
 		}
 	}
+	q.dropPlaceless(all, byPart)
 	return q.tabulate(all, byPart, period, step, byPlace), edgesIn(byPart, meshes), nil
 }
 

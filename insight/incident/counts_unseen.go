@@ -24,7 +24,8 @@ func addUnseen(table *countTable, all []requests.Series, byPart seriesByPart, se
 			service, into := services[s.IdentityOf(series.Labels[s.Service])], own
 			if service.witness == i {
 				into = seen
-			} else if service.witness < 0 || !slices.Contains(service.chosen, i) {
+			} else if service.witness < 0 || !slices.Contains(service.chosen, i) ||
+				!requests.BearsOn(s.RequestMetric, all[service.witness].RequestMetric) {
 				continue
 			}
 			for _, point := range series.Points {

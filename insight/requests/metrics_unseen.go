@@ -89,8 +89,8 @@ func (t Totals) Beyond(own Totals) (requests, failed float64) {
 	return more.Requests, more.Errors.Value
 }
 
-// bearsOn reports whether a metric that counts a service may have the failures that a witness has.
-func bearsOn(own, witness conventions.RequestMetric) bool {
+// BearsOn reports whether a metric that counts a service may have the failures that a witness has.
+func BearsOn(own, witness conventions.RequestMetric) bool {
 	return own.Overlaps(witness) || (!own.IsUnanswered() && !witness.IsUnanswered())
 }
 
@@ -100,7 +100,7 @@ func WitnessAmong(claims []Claim, chosen []int) int {
 	for i, claim := range claims {
 		var own Totals
 		for _, j := range chosen {
-			if bearsOn(claims[j].Metric, claim.Metric) {
+			if BearsOn(claims[j].Metric, claim.Metric) {
 				own.add(claims[j].Totals)
 			}
 		}
@@ -166,7 +166,7 @@ func testimoniesOn(shares []share, service string, row Row) []testimony {
 func ownTotals(shares []share, service string, witness conventions.RequestMetric) (own, apart rival) {
 	for _, one := range shares {
 		into := &apart
-		if bearsOn(one.RequestMetric, witness) {
+		if BearsOn(one.RequestMetric, witness) {
 			into = &own
 		}
 		if one.owns[service] {
@@ -272,7 +272,7 @@ func unseenOf(shares []share) (all []Unseen) {
 		}
 		unseen := Unseen{Witness: failing(shares[key.witness], key.theirs, false), AreRequests: key.areRequests, AreErrors: key.areErrors}
 		for _, one := range shares {
-			if own := failing(one, key.own, true); own.Services != nil && bearsOn(one.RequestMetric, unseen.Witness.RequestMetric) {
+			if own := failing(one, key.own, true); own.Services != nil && BearsOn(one.RequestMetric, unseen.Witness.RequestMetric) {
 				unseen.Own = append(unseen.Own, own)
 			}
 		}

@@ -208,3 +208,16 @@ func TestAnObjectiveCountsAnOutageAfterTheServicesSeriesStop(t *testing.T) {
 	wantNear(t, "the requests", got.Requests, 1800)
 	wantNear(t, "the errors", got.Errors, 300)
 }
+
+func TestAnInvestigationOfOneEnvironmentHearsItsProxy(t *testing.T) {
+	outage := []string{ownSeries + "200 env=prod", gateway + "200|502" + fifth + newly, gateway + "200|502 exported_service=tides" + newly}
+	for want, metrics := range map[string][]string{
+		`"suspects":[{"service":"ferry"`: outage,
+		`failures of \"ferry\" in nginx`: append([]string{ownSeries + "200 env=test"}, outage...),
+	} {
+		text := alone(t, metrics...).Call(t, "investigate", args{"start": "-30m", "env": "prod"}).WantOK(t).Text
+		if !strings.Contains(text, want) || strings.Contains(text, "tides") {
+			t.Errorf("want %s: %s", want, text)
+		}
+	}
+}
