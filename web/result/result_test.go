@@ -21,6 +21,10 @@ func TestDataIsDrawnByItsShape(t *testing.T) {
 		"a budget is a bar of what is left":     {`{"budget_left":0.4,"burn_rates":[]}`, `x="0.00%" width="40.00%"`},
 		"an overspent budget says by how much":  {`{"budget_left":-1.5,"burn_rates":[]}`, `overspent: 250% of it is used`},
 		"a period without requests has no rate": {`{"budget_left":1,"burn_rates":[{"window":"5m"}]}`, `>No data<`},
+		"an episode says how bad and how long": {
+			`{"episodes":[{"service":"a","symptom":"errors","start":"2026-03-04T12:00:00Z","end":"2026-03-04T12:20:00Z",` +
+				`"peak":0.4,"normal":0.01,"unit":"error_rate"}]}`, `Up to 40% fail, against 1%, for 20m.`,
+		},
 		"a column's name is only a name":        {`{"rows":[{">a":"1","":"2"}]}`, `&gt;a</th><th scope="col"> </th>`},
 		"a large whole number stays exact":      {`{"bytes":9007199254740993}`, `<dd>9007199254740993</dd>`},
 		"a time keeps its fraction":             {`{"at":"2026-03-04T12:00:00.25Z"}`, `>2026-03-04 12:00:00.25</time>`},

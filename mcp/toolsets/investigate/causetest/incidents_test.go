@@ -368,4 +368,7 @@ func (s scene) console(t *testing.T) {
 	tab.Go(result.Link)
 	tab.Want("most likely starts in "+incident.Culprit, incidents.NewVersion, "Ruled out", incident.Chronic)
 	tab.Review("investigation")
+	tab.Go(agent.Call(t, "get_incident_timeline", args{"env": old}).WantOK(t).Link)
+	tab.Want(s.incidents[old].Culprit, "ongoing", incidents.NewVersion)
+	tab.Review("timeline")
 }
