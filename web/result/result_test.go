@@ -25,14 +25,14 @@ func TestDataIsDrawnByItsShape(t *testing.T) {
 			`{"episodes":[{"service":"a","symptom":"errors","start":"2026-03-04T12:00:00Z","end":"2026-03-04T12:20:00Z",` +
 				`"peak":0.4,"normal":0.01,"unit":"error_rate"}]}`, `Up to 40% fail, against 1%, for 20m.`,
 		},
-		"a column's name is only a name":        {`{"rows":[{">a":"1","":"2"}]}`, `&gt;a</th><th scope="col"> </th>`},
-		"a large whole number stays exact":      {`{"bytes":9007199254740993}`, `<dd>9007199254740993</dd>`},
-		"a time keeps its fraction":             {`{"at":"2026-03-04T12:00:00.25Z"}`, `>2026-03-04 12:00:00.25</time>`},
-		"an empty list says so":                 {`{"lines":[]}`, `None`},
-		"a mixed list loses nothing":            {`{"items":[1,{"a":[{"b":"deep"}]}]}`, `b=deep`},
-		"data need not be an object":            {`["alone"]`, `<code>alone</code>`},
-		"a span before the root is on screen":   {`{"spans":[{"depth":0,"start_ms":0,"duration_ms":3},{"depth":1,"start_ms":-1,"duration_ms":1}]}`, `x="25.00%" width="75.00%"`},
-		"only a real trace id is a link":        {`{"trace_id":"javascript:alert(1)"}`, `<dd>javascript:alert(1)</dd>`},
+		"a column's name is only a name":      {`{"rows":[{">a":"1","":"2"}]}`, `&gt;a</th><th scope="col"> </th>`},
+		"a large whole number stays exact":    {`{"bytes":9007199254740993}`, `<dd>9007199254740993</dd>`},
+		"a time keeps its fraction":           {`{"at":"2026-03-04T12:00:00.25Z"}`, `>2026-03-04 12:00:00.25</time>`},
+		"an empty list says so":               {`{"lines":[]}`, `None`},
+		"a mixed list loses nothing":          {`{"items":[1,{"a":[{"b":"deep"}]}]}`, `b=deep`},
+		"data need not be an object":          {`["alone"]`, `<code>alone</code>`},
+		"a span before the root is on screen": {`{"spans":[{"depth":0,"start_ms":0,"duration_ms":3},{"depth":1,"start_ms":-1,"duration_ms":1}]}`, `x="25.00%" width="75.00%"`},
+		"only a real trace id is a link":      {`{"trace_id":"javascript:alert(1)"}`, `<dd>javascript:alert(1)</dd>`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			answer, err := Read(jsontext.Value(`{"data":` + test.data + `}`))

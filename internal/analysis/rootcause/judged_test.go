@@ -139,8 +139,8 @@ func TestErrorsAreNotNewAgainstABaselineOfNothingButABurstIsALead(t *testing.T) 
 		t.Errorf("against nothing: %s", describe(report))
 	}
 	observed.Window.Lines, observed.Baseline.Lines = steadily(window, "info"), steadily(baseline, "info")
-	for n := range time.Duration(200) {
-		observed.Window.Lines = append(observed.Window.Lines, line(window.Start.Add(time.Minute+n*time.Millisecond), "error"))
+	for after := time.Duration(0); after < 200*time.Millisecond; after += time.Millisecond {
+		observed.Window.Lines = append(observed.Window.Lines, line(window.Start.Add(time.Minute+after), "error"))
 	}
 	if first, found := wantFirst(t, rank(observed), "pay", "a burst"); found && first.Confidence != rootcause.Low {
 		t.Errorf("its confidence is %s", first.Confidence)
