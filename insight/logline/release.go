@@ -37,6 +37,9 @@ const longestAnnouncement = 400
 // the start of the sentence to the version must be one that announcements use, or the service's name. Only a
 // deploy may name something else, which is then what was deployed.
 func ReleaseIn(e logdata.Entry, service string) (Release, bool) {
+	if !hasReleaseStem(e.Line) {
+		return Release{}, false
+	}
 	body := e.Body()
 	if level := Level(e, body); level == "error" || level == "fatal" {
 		return Release{}, false

@@ -88,11 +88,25 @@ func saidByTool(message string) (Release, bool) {
 	return Release{}, false
 }
 
+// releaseStems has a part of some word of every announcement.
+const releaseStems = "deploy|releas|roll|upgrad|promot|start|boot|launch|listening|helm |updated image"
+
+// hasReleaseStem spares other lines the regexes.
+func hasReleaseStem(line string) bool {
+	line = strings.ToLower(line)
+	for stem := range strings.SplitSeq(releaseStems, "|") {
+		if strings.Contains(line, stem) {
+			return true
+		}
+	}
+	return false
+}
+
 // ReleaseFilters are the LogQL stages that keep the lines in which ReleaseIn may find something, and few others.
 func ReleaseFilters() string {
 	const (
 		// Loki runs a choice of plain words without a regex engine, so this one spares the others most lines.
-		stems = `(?i)deploy|releas|roll|upgrad|promot|start|boot|launch|listening|helm |updated image`
+		stems = `(?i)` + releaseStems
 		// A verb is not the name of a field, nor part of a path.
 		verb = `(?i)(?:(?:^|[^a-z/]|app|application|service|server)(?:(?:re)?deploy(?:ed|ing|ment)?|releas(?:e|ed|ing)|` +
 			`roll(?:ed|ing)?[ _]?(?:out|back)|upgraded|promoted|start(?:ed|ing|up)?|boot(?:ed|ing)|launch(?:ed|ing)|listening)` +

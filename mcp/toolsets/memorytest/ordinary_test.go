@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/spanglass/cmd/spanglass/server"
 	"example.com/spanglass/dev/testenv"
 	"example.com/spanglass/tenancy/datasource"
 )
@@ -39,10 +40,13 @@ func busyLoki(line string) http.HandlerFunc {
 	}
 }
 
+// unhurried is for calls that read over 100 MiB, which takes most of a minute with the race detector.
+func unhurried(config *server.Config) { config.CallTimeout = 5 * time.Minute }
+
 const frame = "\n\tat org.springframework.web.servlet.FrameworkServlet.service(FrameworkServlet.java:883)"
 
 func TestLinesTooLongForOneReplyAreReadInSmallerPages(t *testing.T) {
-	agent := agentOf(t, testenv.Start(t), datasource.Loki, busyLoki("ERROR boom"+strings.Repeat(frame, 250)))
+	agent := agentOf(t, testenv.Start(t, unhurried), datasource.Loki, busyLoki("ERROR boom"+strings.Repeat(frame, 250)))
 	for tool, want := range map[string]string{"get_log_patterns": `"sample_size":1200`, "investigate": `"read":{"services":1`} {
 		result := agent.Call(t, tool, testenv.Args{"service_name": "pay"})
 		result.WantOK(t)
@@ -53,7 +57,7 @@ func TestLinesTooLongForOneReplyAreReadInSmallerPages(t *testing.T) {
 }
 
 func TestLinesWithLongStacksAreSampledInFull(t *testing.T) {
-	agent := agentOf(t, testenv.Start(t), datasource.Loki, busyLoki("ERROR boom"+strings.Repeat(frame, 100)))
+	agent := agentOf(t, testenv.Start(t, unhurried), datasource.Loki, busyLoki("ERROR boom"+strings.Repeat(frame, 100)))
 	result := agent.Call(t, "get_log_patterns", testenv.Args{"query": `{app="pay"}`})
 	result.WantOK(t)
 	if strings.Count(result.Text, `"sample_size":3600`) != 2 {
