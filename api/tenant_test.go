@@ -17,6 +17,7 @@ import (
 	"example.com/spanglass/internal/query/drop"
 	"example.com/spanglass/tenancy/audit"
 	"example.com/spanglass/tenancy/datasource"
+	"example.com/spanglass/tenancy/destination"
 	"example.com/spanglass/tenancy/droprule"
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/plan"
@@ -68,7 +69,9 @@ func newTenant(t *testing.T, server *testenv.Server, backend string) *tenant {
 		Org: org, owner: org.Member(t, person.RoleOwner), member: org.Member(t, person.RoleMember), backend: backend,
 		adminToken: org.Script(t).Token, agentToken: org.Agent(t, token.Spec{Name: private}).Token,
 	}
-	o.machineToken = org.Agent(t, token.Spec{Scopes: []principal.Scope{principal.ChangesWrite, principal.DropRulesSync}}).Token
+	o.machineToken = org.Agent(t, token.Spec{
+		Scopes: []principal.Scope{principal.ChangesWrite, principal.AlertsWrite, principal.DropRulesSync},
+	}).Token
 	colleague, revocable := org.Member(t, person.RoleMember), org.Agent(t, token.Spec{})
 	app := org.App(t, colleague, private)
 	o.things = map[string]string{
@@ -105,6 +108,12 @@ func newTenant(t *testing.T, server *testenv.Server, backend string) *tenant {
 	})
 	must(t, err)
 	o.things["watch"] = watched.ID.String()
+	told, err := server.Destinations.Create(t.Context(), org.Operator, destination.Settings{
+		Name: &private, Kind: new("webhook"), URL: new(backend + "/" + header), Default: new(false),
+	})
+	must(t, err)
+	o.things["destination"] = told.ID.String()
+	o.things["investigation"] = org.Investigation(t, o.things["instance"], private)
 	org.Mask(t, o.things["pattern"])
 	org.Mask(t, private+"[0-9]")
 	org.Record(t, audit.Entry{ActorName: private, ActorID: uuid.New(), Action: "prometheus_query"})
@@ -124,7 +133,7 @@ func newTenant(t *testing.T, server *testenv.Server, backend string) *tenant {
 
 	o.private = []string{private, o.owner.Person.Email}
 	o.secrets = []string{
-		bearer, header, watched.Secret, typed, testenv.Password, "$argon2", o.adminToken, o.agentToken, revocable.Token, o.accessToken,
+		bearer, header, watched.Secret, told.Secret, typed, testenv.Password, "$argon2", o.adminToken, o.agentToken, revocable.Token, o.accessToken,
 		hex.EncodeToString(token.Hash(o.agentToken)), app.RefreshToken, strings.TrimPrefix(invitation, person.InvitationPath),
 	}
 	for _, visitor := range []*testenv.Visitor{o.owner, o.member, colleague} {

@@ -14,10 +14,10 @@ import (
 	"example.com/spanglass/dev/testenv"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/tenancy/datasource"
+	"example.com/spanglass/tenancy/outbox"
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/principal"
 	"example.com/spanglass/tenancy/token"
-	"example.com/spanglass/tenancy/watch"
 )
 
 // A writer is an organisation whose Loki has no logs, and remembers what it was asked.
@@ -119,7 +119,7 @@ func TestSecretsInAWatchAreMaskedAndSurviveAnEdit(t *testing.T) {
 		"where": []any{terms[1], terms[0]}}, http.StatusOK)
 	changed := testenv.Args{"where": []testenv.Args{{"field": "body", "contains": "id [masked]"}}}
 	w.rest(t, http.MethodPatch, path, changed, http.StatusBadRequest)
-	stored, err := running.Watches.Get(t.Context(), watch.RefTo(w.ID, fmt.Sprint(made["id"])))
+	stored, err := running.Watches.Get(t.Context(), outbox.RefTo(w.ID, fmt.Sprint(made["id"])))
 	must(t, err)
 	if got := fmt.Sprintf("%s", stored.Where); stored.Name != "for cust_2" ||
 		!strings.Contains(got, "cust_1") || !strings.Contains(got, "hunter2") {

@@ -23,7 +23,11 @@ func (s Stores) Rekey(ctx context.Context) (total int, err error) {
 				return err
 			}
 			webhooks, err := s.Watches.Reseal(ctx, q, org.ID)
-			count += webhooks
+			if err != nil {
+				return err
+			}
+			destinations, err := s.Destinations.Reseal(ctx, q, org.ID)
+			count += webhooks + destinations
 			return err
 		})
 		switch {

@@ -9,8 +9,10 @@ import (
 	"example.com/spanglass/tenancy/dashboard"
 	"example.com/spanglass/tenancy/datasource"
 	"example.com/spanglass/tenancy/db"
+	"example.com/spanglass/tenancy/destination"
 	"example.com/spanglass/tenancy/droprule"
 	"example.com/spanglass/tenancy/grant"
+	"example.com/spanglass/tenancy/investigation"
 	"example.com/spanglass/tenancy/oauthclient"
 	"example.com/spanglass/tenancy/org"
 	"example.com/spanglass/tenancy/person"
@@ -41,6 +43,9 @@ type Stores struct {
 	Changes     *change.Store
 	Clients     *oauthclient.Store
 	Grants      *grant.Store
+
+	Destinations   *destination.Store
+	Investigations *investigation.Store
 }
 
 // NewStores returns the stores. keys may be nil if no secret will be read or written.
@@ -49,15 +54,16 @@ func NewStores(database *db.DB, keys *secret.Keyring, network datasource.Network
 	return Stores{
 		DB: database, Keys: keys,
 		Orgs: org.NewStore(database), Sources: datasource.NewStore(database, keys, network), Tokens: token.NewStore(database),
-		Audit:       audit.NewStore(database),
-		Changes:     change.NewStore(database),
-		People:      person.NewStore(database, keys, person.Policy{}),
-		Plans:       plan.NewStore(database, maskers),
-		Commands:    command.NewStore(database),
-		Conventions: convention.NewStore(database),
-		Dashboards:  dashboard.NewStore(database, maskers),
-		DropRules:   droprule.NewStore(database, maskers),
-		Watches:     watch.NewStore(database, keys, maskers),
+		Audit:        audit.NewStore(database),
+		Changes:      change.NewStore(database),
+		People:       person.NewStore(database, keys, person.Policy{}),
+		Plans:        plan.NewStore(database, maskers),
+		Commands:     command.NewStore(database),
+		Conventions:  convention.NewStore(database),
+		Dashboards:   dashboard.NewStore(database, maskers),
+		DropRules:    droprule.NewStore(database, maskers),
+		Watches:      watch.NewStore(database, keys, maskers),
+		Destinations: destination.NewStore(database, keys), Investigations: investigation.NewStore(database),
 		SigningKeys: signing.NewStore(database, keys), Clients: oauthclient.NewStore(database), Grants: grant.NewStore(database),
 	}
 }

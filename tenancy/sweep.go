@@ -19,5 +19,6 @@ func (s Stores) SweepOrg(ctx context.Context, org uuid.UUID, now time.Time, audi
 	before := now.Add(-auditRetention)
 	entries, err = s.Audit.Expire(ctx, org, before)
 	return entries, errors.Join(err, s.Audit.Fold(ctx, org), s.Plans.Expire(ctx, org, before),
-		s.Grants.Sweep(ctx, org, now), s.Dashboards.Sweep(ctx, org, now), s.Changes.Expire(ctx, org, now))
+		s.Grants.Sweep(ctx, org, now), s.Dashboards.Sweep(ctx, org, now), s.Changes.Expire(ctx, org, now),
+		s.Investigations.Expire(ctx, org, before), s.Destinations.Expire(ctx, org, before))
 }

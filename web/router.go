@@ -21,7 +21,9 @@ import (
 	"example.com/spanglass/web/connect"
 	"example.com/spanglass/web/conventions"
 	"example.com/spanglass/web/dashboards"
+	"example.com/spanglass/web/destinations"
 	"example.com/spanglass/web/droprules"
+	"example.com/spanglass/web/investigations"
 	"example.com/spanglass/web/overview"
 	"example.com/spanglass/web/plans"
 	"example.com/spanglass/web/playground"
@@ -73,7 +75,9 @@ func NewRouter(config Config) chi.Router {
 		team.Mount(members, stores.People, config.PublicURL)
 
 		admins := members.With(sessions.RequireAdmin)
-		watches.Mount(members, admins, stores.Watches, config.Tenants)
+		investigations.Mount(members, config.Tenants, config.PublicURL)
+		destinations.Mount(admins, stores.Destinations)
+		watches.Mount(members, admins, stores, config.Tenants)
 		droprules.Mount(members, admins, stores.DropRules, config.Tenants, config.PublicURL)
 		connect.Mount(admins, stores.Audit)
 		sources.Mount(admins, stores.Sources)

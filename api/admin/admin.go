@@ -78,6 +78,8 @@ func Mount(router chi.Router, config Config, authenticate ...func(http.Handler) 
 		s.addPlans()
 		s.addDropRules()
 		s.addWatches()
+		s.addDestinations()
+		s.addAlerts()
 
 		router.Get("/openapi.json", s.serveDescription())
 		router.NotFound(func(w http.ResponseWriter, r *http.Request) {

@@ -73,6 +73,11 @@ func (g guarded) Handle(operation *huma.Operation, handler func(huma.Context)) {
 // looping pipeline can use up the admins' allowance.
 func (s *service) admit(scope principal.Scope) func(http.Handler) http.Handler {
 	limiter := limit.NewLimiter(time.Now).Sharing(s.config.Shared, "rest:"+string(scope))
+	limits := s.config.Limits
+	if scope == principal.AlertsWrite {
+		limiter.Waiting(stormWait)
+		limits.Burst *= stormBursts
+	}
 	return func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			r = withAttempt(r)
@@ -81,7 +86,7 @@ func (s *service) admit(scope principal.Scope) func(http.Handler) http.Handler {
 				s.refuse(w, r, err)
 				return
 			}
-			release, err := limiter.Admit(r.Context(), who, s.config.Limits)
+			release, err := limiter.Admit(r.Context(), who, limits)
 			if err != nil {
 				s.refuse(w, r, err)
 				return

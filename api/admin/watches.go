@@ -10,27 +10,29 @@ import (
 	"github.com/google/uuid"
 
 	"example.com/spanglass/internal/timespec"
+	"example.com/spanglass/tenancy/outbox"
 	"example.com/spanglass/tenancy/principal"
 	"example.com/spanglass/tenancy/watch"
 )
 
 // Watch describes a watch. It is exported for huma, which describes only exported embedded types.
 type Watch struct {
-	ID          uuid.UUID        `json:"id"`
-	Name        string           `json:"name"`
-	Instance    string           `json:"instance"`
-	Signal      string           `json:"signal"`
-	Where       []jsontext.Value `json:"where" nullable:"false"`
-	Measure     string           `json:"measure"`
-	Among       []jsontext.Value `json:"among" nullable:"false"`
-	Comparison  string           `json:"comparison"`
-	Threshold   float64          `json:"threshold"`
-	Window      string           `json:"window"`
-	Hold        string           `json:"hold"`
-	Severity    string           `json:"severity"`
-	Investigate bool             `json:"investigate"`
-	HasWebhook  bool             `json:"has_webhook"`
-	CreatedAt   time.Time        `json:"created_at"`
+	ID           uuid.UUID        `json:"id"`
+	Name         string           `json:"name"`
+	Instance     string           `json:"instance"`
+	Signal       string           `json:"signal"`
+	Where        []jsontext.Value `json:"where" nullable:"false"`
+	Measure      string           `json:"measure"`
+	Among        []jsontext.Value `json:"among" nullable:"false"`
+	Comparison   string           `json:"comparison"`
+	Threshold    float64          `json:"threshold"`
+	Window       string           `json:"window"`
+	Hold         string           `json:"hold"`
+	Severity     string           `json:"severity"`
+	Investigate  bool             `json:"investigate"`
+	HasWebhook   bool             `json:"has_webhook"`
+	Destinations []string         `json:"destinations" nullable:"false"`
+	CreatedAt    time.Time        `json:"created_at"`
 
 	State       watch.State `json:"state" doc:"ok, pending, firing or error"`
 	Error       string      `json:"error,omitempty" doc:"Why the state is error"`
@@ -48,7 +50,8 @@ func watchOf(stored watch.Watch) Watch {
 		Measure: stored.Measure, Among: stored.Among, Comparison: stored.Comparison, Threshold: stored.Threshold,
 		Window: timespec.FormatDuration(stored.Window()), Hold: timespec.FormatDuration(stored.Hold()),
 		Severity: stored.Severity, Investigate: stored.Investigate, HasWebhook: stored.HasWebhook(), CreatedAt: stored.CreatedAt,
-		Firing: stored.Phase == watch.Firing, Value: stored.Value, EvaluatedAt: stored.EvaluatedAt,
+		Destinations: stored.Destinations,
+		Firing:       stored.Phase == watch.Firing, Value: stored.Value, EvaluatedAt: stored.EvaluatedAt,
 	}
 	shown.State, shown.Error = stored.State(time.Now())
 	return shown
@@ -65,14 +68,14 @@ type newWatch struct {
 }
 
 type watchEvent struct {
-	ID            uuid.UUID      `json:"id" doc:"After msg_, this is the webhook-id of its message"`
-	At            time.Time      `json:"at"`
-	State         watch.State    `json:"state" doc:"The new state, or test"`
-	Summary       string         `json:"summary"`
-	Value         *float64       `json:"value"`
-	Delivery      watch.Delivery `json:"delivery" doc:"none, waiting, delivered or failed"`
-	Attempts      int            `json:"attempts"`
-	DeliveryError string         `json:"delivery_error,omitempty"`
+	ID            uuid.UUID       `json:"id" doc:"After msg_, this is the webhook-id of its message"`
+	At            time.Time       `json:"at"`
+	State         watch.State     `json:"state" doc:"The new state, or test"`
+	Summary       string          `json:"summary"`
+	Value         *float64        `json:"value"`
+	Delivery      outbox.Delivery `json:"delivery" doc:"none, waiting, delivered or failed"`
+	Attempts      int             `json:"attempts"`
+	DeliveryError string          `json:"delivery_error,omitempty"`
 }
 
 // AtWatch is the part of a request that names a watch.

@@ -10,6 +10,7 @@ import (
 	"example.com/spanglass/cmd/spanglass/server"
 	"example.com/spanglass/dev/testenv"
 	"example.com/spanglass/tenancy/datasource"
+	"example.com/spanglass/tenancy/destination"
 	"example.com/spanglass/tenancy/secret"
 	"example.com/spanglass/tenancy/token"
 	"example.com/spanglass/tenancy/watch"
@@ -49,6 +50,12 @@ func TestAfterARotationTheOldMasterKeyIsNotNeededAndNotTaken(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	_, err = site.Destinations.Create(t.Context(), agents[0].Org.Operator, destination.Settings{
+		Name: new("agent"), Kind: new("webhook"), URL: &loki.URL,
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
 	before, err := site.SigningKeys.Current(t.Context())
 	if err != nil {
 		t.Fatal(err)
@@ -69,6 +76,9 @@ func TestAfterARotationTheOldMasterKeyIsNotNeededAndNotTaken(t *testing.T) {
 	// Making a new signing secret has to read the stored URL.
 	if _, err := rekeyed.Watches.Update(t.Context(), agents[0].Org.Operator, hooked.ID.String(), watch.Settings{WebhookSecret: new("")}); err != nil {
 		t.Errorf("a watch's webhook was left under the old key: %v", err)
+	}
+	if _, err := rekeyed.Destinations.Update(t.Context(), agents[0].Org.Operator, "agent", destination.Settings{Secret: new("")}); err != nil {
+		t.Errorf("a destination was left under the old key: %v", err)
 	}
 	if after, err := rekeyed.SigningKeys.Current(t.Context()); err != nil || after.ID == before.ID {
 		t.Errorf("the signing key that the old master key held is still in use: %v", err)

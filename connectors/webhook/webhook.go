@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -27,7 +28,8 @@ const (
 // Endpoint is where messages go. Both parts are secrets, since many services put their credential in the URL.
 // Its JSON form is stored, encrypted.
 type Endpoint struct {
-	URL    string `json:"url"`
+	URL string `json:"url"`
+	// Secret is empty for a receiver that checks no signature, such as Slack.
 	Secret string `json:"secret"`
 }
 
@@ -62,8 +64,9 @@ func ParseSecret(text string) (string, error) {
 }
 
 // Post makes one attempt. via gives the dialer. An error is Retryable unless the receiver has said
-// that this message will never do, and holds nothing of the endpoint or of what it answered.
-func (e Endpoint) Post(ctx context.Context, via egress.Config, id string, body []byte) *fault.Error {
+// that this message will never do, by 410, 413 or a final status. It holds nothing of the endpoint or
+// of what that answered.
+func (e Endpoint) Post(ctx context.Context, via egress.Config, id string, body []byte, final ...int) *fault.Error {
 	client, header, err := e.prepare(via, id, body)
 	if err != nil {
 		return fault.From(err)
@@ -74,7 +77,7 @@ func (e Endpoint) Post(ctx context.Context, via egress.Config, id string, body [
 	err = client.Do(ctx, request, func(reply egress.Reply) error {
 		if !reply.OK() {
 			refusal = fault.New(fault.Upstream, "the receiver answered HTTP %d", reply.Status)
-			refusal.Retryable = reply.Status != http.StatusGone && reply.Status != http.StatusRequestEntityTooLarge
+			refusal.Retryable = !slices.Contains(append(final, http.StatusGone, http.StatusRequestEntityTooLarge), reply.Status)
 			refusal.RetryAfter = client.StatusError(reply).RetryAfter
 		}
 		return nil
@@ -96,18 +99,25 @@ func (e Endpoint) prepare(via egress.Config, id string, body []byte) (*egress.Cl
 		via.Auth, address.User = egress.Auth{Mode: egress.Basic, Secret: user.Username() + ":" + password}, nil
 	}
 	via.Name, via.URL, via.Timeout = "the receiver", address.String(), timeout
+	header := http.Header{"Content-Type": {"application/json"}}
+	if e.Secret != "" {
+		if err := e.sign(header, id, body); err != nil {
+			return nil, nil, err
+		}
+	}
+	client, err := egress.NewClient(via)
+	return client, header, err
+}
+
+func (e Endpoint) sign(header http.Header, id string, body []byte) error {
 	signer, err := standardwebhooks.NewWebhook(e.Secret)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	now := time.Now()
 	signature, err := signer.Sign(id, now, body)
-	if err != nil {
-		return nil, nil, err
-	}
-	client, err := egress.NewClient(via)
-	return client, http.Header{
-		"Content-Type": {"application/json"}, "Webhook-Id": {id},
-		"Webhook-Timestamp": {strconv.FormatInt(now.Unix(), 10)}, "Webhook-Signature": {signature},
-	}, err
+	header.Set("Webhook-Id", id)
+	header.Set("Webhook-Timestamp", strconv.FormatInt(now.Unix(), 10))
+	header.Set("Webhook-Signature", signature)
+	return err
 }

@@ -8,6 +8,7 @@ import (
 	"example.com/spanglass/insight/conventions"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/suggest"
+	"example.com/spanglass/tenancy/convention"
 )
 
 // Subject is what the alerts of one name are about.
@@ -37,11 +38,14 @@ func (s *Survey) Subject(name string) (Subject, error) {
 			raised = append(raised, one.labelSets()...)
 		}
 	}
-	chosen := s.reader.Overrides
-	service := agreedOn(raised, conventions.Service, chosen.MetricServiceLabel, chosen.LogServiceLabel)
-	subject.Service = conventions.WithoutNamespace(service)
-	subject.Env = agreedOn(raised, conventions.Environment, chosen.MetricEnvLabel, chosen.LogEnvLabel)
+	subject.Service, subject.Env = about(raised, s.reader.Overrides)
 	return subject, nil
+}
+
+// about returns the service and the environment on which sets of labels agree.
+func about(sets []map[string]string, chosen convention.Overrides) (service, env string) {
+	service = agreedOn(sets, conventions.Service, chosen.MetricServiceLabel, chosen.LogServiceLabel)
+	return conventions.WithoutNamespace(service), agreedOn(sets, conventions.Environment, chosen.MetricEnvLabel, chosen.LogEnvLabel)
 }
 
 // requireOneName fails unless the rules that a name found are known to be those that were meant.

@@ -16,7 +16,6 @@ import (
 	"example.com/spanglass/internal/jsontree"
 	"example.com/spanglass/internal/mask"
 	"example.com/spanglass/tenancy/audit"
-	"example.com/spanglass/tenancy/principal"
 )
 
 const (
@@ -43,8 +42,8 @@ func (c *Call) record(ctx context.Context, request Request, result Result, admit
 		arguments, entry.Message = request.Shown, "" // the message may quote the secret
 	}
 	entry.Arguments = auditedArguments(withoutSecretOperands(arguments, masker), c.argumentMasking())
-	if c.who.Kind == principal.Watch {
-		entry.ActorName = masker.Text(entry.ActorName) // it is the watch's name
+	if c.who.Kind.IsUnattended() {
+		entry.ActorName = masker.Text(entry.ActorName) // it is the name of a watch or an alert
 	}
 	if c.parent != nil {
 		entry.Parent = c.parent.entry.ID

@@ -38,8 +38,8 @@ func (a Access) In(name string) (Access, error) {
 	return a, nil
 }
 
-// Everywhere returns the caller's access to the watches, drop rules and change events of all the
-// instances that it may use. It reaches no backend, and nothing else that is stored.
+// Everywhere returns the caller's access to the watches, drop rules, change events and investigations
+// of all the instances that it may use. It reaches no backend, and nothing else that is stored.
 func (a Access) Everywhere() Access {
 	a.instance, a.everywhere = datasource.Instance{}, true
 	return a

@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/google/uuid"
-
 	"example.com/spanglass/internal/timespec"
 	"example.com/spanglass/tenancy/change"
 	"example.com/spanglass/tenancy/principal"
@@ -23,13 +21,7 @@ func (c ChangeEvents) List(ctx context.Context, filter change.Filter) (change.Pa
 	if err := a.permitAcross(principal.TelemetryRead, principal.Admin); err != nil {
 		return change.Page{}, err
 	}
-	var instances []uuid.UUID
-	for _, instance := range a.Instances() {
-		if a.reaches(instance.ID) {
-			instances = append(instances, instance.ID)
-		}
-	}
-	return a.stores.Changes.List(ctx, a.who.Org, instances, a.Masker(), filter)
+	return a.stores.Changes.List(ctx, a.who.Org, a.reached(), a.Masker(), filter)
 }
 
 // Names lists the masked names of the events in a window, for one service or all.

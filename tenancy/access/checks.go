@@ -32,6 +32,16 @@ func (a Access) reaches(instance uuid.UUID) bool {
 	return instance == a.instance.ID
 }
 
+// reached lists the instances that reaches accepts.
+func (a Access) reached() (instances []uuid.UUID) {
+	for _, instance := range a.Instances() {
+		if a.reaches(instance.ID) {
+			instances = append(instances, instance.ID)
+		}
+	}
+	return instances
+}
+
 // requireScope names the first of the scopes in its refusal, so that should be the usual one.
 func (a Access) requireScope(scopes []principal.Scope) error {
 	switch {

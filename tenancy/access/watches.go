@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/spanglass/internal/fault"
+	"example.com/spanglass/tenancy/outbox"
 	"example.com/spanglass/tenancy/principal"
 	"example.com/spanglass/tenancy/watch"
 )
@@ -38,7 +39,7 @@ func (w Watches) Get(ctx context.Context, id string) (watch.Watch, error) {
 		return watch.Watch{}, err
 	}
 	a := w.access
-	found, err := a.stores.Watches.Show(ctx, watch.RefTo(a.who.Org, id))
+	found, err := a.stores.Watches.Show(ctx, outbox.RefTo(a.who.Org, id))
 	if err == nil && !a.reaches(found.InstanceID) {
 		return watch.Watch{}, watch.NotFound()
 	}

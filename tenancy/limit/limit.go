@@ -48,6 +48,7 @@ type Limiter struct {
 	meters *memo.Cache[meterKey, *meter]
 	shared *Shared
 	name   string
+	wait   time.Duration
 }
 
 // A meter outlasts a change of limits, or an admin could have a new allowance with each change.
@@ -78,7 +79,14 @@ type bucket struct {
 
 // NewLimiter returns a limiter that counts within this process.
 func NewLimiter(now func() time.Time) *Limiter {
-	return &Limiter{now: now, meters: memo.New[meterKey, *meter](memo.Options{Life: idleLife, Sliding: true})}
+	meters := memo.New[meterKey, *meter](memo.Options{Life: idleLife, Sliding: true})
+	return &Limiter{now: now, meters: meters, wait: slotWait}
+}
+
+// Waiting sets how long a new limiter lets a call wait for a slot.
+func (l *Limiter) Waiting(wait time.Duration) *Limiter {
+	l.wait = wait
+	return l
 }
 
 // Sharing makes a new limiter count with those of the same name on other replicas, unless shared is nil.
@@ -93,10 +101,10 @@ func (l *Limiter) Admit(ctx context.Context, who principal.Principal, limits Lim
 	if err := l.spend(whole, own, limits); err != nil {
 		return nil, err
 	}
-	if err := own.slots.occupy(ctx, own.who, limits.OfCredential().Concurrency); err != nil {
+	if err := own.slots.occupy(ctx, own.who, limits.OfCredential().Concurrency, l.wait); err != nil {
 		return nil, err
 	}
-	if err := whole.slots.occupy(ctx, whole.who, limits.Concurrency); err != nil {
+	if err := whole.slots.occupy(ctx, whole.who, limits.Concurrency, l.wait); err != nil {
 		own.slots.release()
 		return nil, err
 	}

@@ -22,7 +22,7 @@ type slots struct {
 	most    int32
 }
 
-func (s *slots) occupy(ctx context.Context, who string, most int32) error {
+func (s *slots) occupy(ctx context.Context, who string, most int32, wait time.Duration) error {
 	turn := s.ask(most)
 	if turn == nil {
 		return nil
@@ -30,7 +30,7 @@ func (s *slots) occupy(ctx context.Context, who string, most int32) error {
 	select {
 	case <-turn:
 	case <-ctx.Done():
-	case <-time.After(slotWait):
+	case <-time.After(wait):
 	}
 	if !s.leave(turn) {
 		return nil

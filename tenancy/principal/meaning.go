@@ -10,6 +10,7 @@ func (s Scope) Meaning() string {
 		DropRulesWrite:  "Add and delete rules that drop logs",
 		DropRulesSync:   "Fetch the drop rules, as a collector does",
 		ChangesWrite:    "Record deploys and other change events",
+		AlertsWrite:     "Send alerts to be investigated, as Alertmanager does",
 		InfraExec:       "Run allow-listed commands in virtual machines",
 		Admin:           "Manage this organisation through the REST API",
 	}[s]

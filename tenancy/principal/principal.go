@@ -23,6 +23,8 @@ const (
 	Grant Kind = "grant"
 	// Watch is a watch being evaluated. Its ID is its organisation's, so that all of them share one allowance.
 	Watch Kind = "watch"
+	// Alert is the investigation of an alert.
+	Alert Kind = "alert"
 )
 
 // Principal is an authenticated actor within one organisation.
@@ -42,6 +44,22 @@ type Principal struct {
 func OperatorOf(org uuid.UUID) Principal {
 	return Principal{Org: org, Kind: Operator, Name: "operator", Scopes: AllScopes()}
 }
+
+// Unattended is work that nobody waits for, such as a watch's. It can only read, and only one instance.
+// All of an organisation's work of one kind shares an ID, and so an allowance.
+func Unattended(kind Kind, name string, org, instance uuid.UUID) Principal {
+	id := org
+	if kind != Watch {
+		id = uuid.NewSHA1(org, []byte(kind))
+	}
+	return Principal{
+		Org: org, Kind: kind, ID: id, Name: string(kind) + " " + name,
+		Scopes: []Scope{TelemetryRead, InfraRead}, Instances: []uuid.UUID{instance},
+	}
+}
+
+// IsUnattended reports whether the kind is one of Unattended's.
+func (k Kind) IsUnattended() bool { return k == Watch || k == Alert }
 
 // Has reports whether the principal holds a scope.
 func (p Principal) Has(scope Scope) bool { return slices.Contains(p.Scopes, scope) }

@@ -19,6 +19,7 @@ const (
 	DropRulesWrite  Scope = "drop_rules:write"
 	DropRulesSync   Scope = "drop_rules:sync"
 	ChangesWrite    Scope = "changes:write"
+	AlertsWrite     Scope = "alerts:write"
 	InfraExec       Scope = "infra:exec"
 	Admin           Scope = "admin"
 )
@@ -28,7 +29,8 @@ func DefaultScopes() []Scope { return []Scope{TelemetryRead, InfraRead, CodeRun}
 
 // AllScopes lists every scope.
 func AllScopes() []Scope {
-	return append(DefaultScopes(), DashboardsWrite, DropRulesWrite, DropRulesSync, ChangesWrite, InfraExec, Admin)
+	return append(DefaultScopes(),
+		DashboardsWrite, DropRulesWrite, DropRulesSync, ChangesWrite, AlertsWrite, InfraExec, Admin)
 }
 
 // ParseScopes checks the names of scopes, and drops blanks and repeats. One entry may hold several, split by spaces.

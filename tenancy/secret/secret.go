@@ -104,7 +104,7 @@ func (k *Keyring) Open(org, row uuid.UUID, sealed []byte) ([]byte, error) {
 	plain, err := k.cipher.Decrypt(sealed, slices.Concat(org[:], row[:]))
 	if err != nil {
 		return nil, fault.New(fault.Internal, "a stored secret does not open with this server's master keys").
-			WithHint("The operator must put the key that encrypted it back in SPANGLASS_MASTER_KEY, or the datasource or watch must be removed and then added again.").
+			WithHint("The operator must put the key that encrypted it back in SPANGLASS_MASTER_KEY, or what it belongs to must be removed and then added again.").
 			WithCause(err)
 	}
 	return plain, nil

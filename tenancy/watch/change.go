@@ -2,15 +2,19 @@ package watch
 
 import (
 	"context"
+	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/google/uuid"
 
-	"example.com/spanglass/connectors/webhook"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/tenancy/audit"
 	"example.com/spanglass/tenancy/datasource"
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
+	"example.com/spanglass/tenancy/investigation"
+	"example.com/spanglass/tenancy/outbox"
 	"example.com/spanglass/tenancy/principal"
 )
 
@@ -40,7 +44,7 @@ func (s *Store) Create(ctx context.Context, who principal.Principal, instance st
 		if count >= maxWatches {
 			return fault.New(fault.Conflict, "the organisation has %d watches, which is the most", count).WithHint("Delete one first.")
 		}
-		blank := Watch{Ref: Ref{who.Org, db.NewID()}, Instance: instance, Rule: defaultRule()}
+		blank := Watch{Ref: Ref{Org: who.Org, ID: db.NewID()}, Instance: instance, Rule: defaultRule(), destinationIDs: []uuid.UUID{}}
 		saved, err = s.save(ctx, q, who, blank, settings)
 		return err
 	})
@@ -52,7 +56,7 @@ func (s *Store) Update(ctx context.Context, who principal.Principal, id string, 
 	if err := who.Require(principal.Admin); err != nil {
 		return Saved{}, err
 	}
-	err = s.holding(ctx, RefTo(who.Org, id), func(q *queries.Queries, current Watch) error {
+	err = s.holding(ctx, outbox.RefTo(who.Org, id), func(q *queries.Queries, current Watch) error {
 		saved, err = s.save(ctx, q, who, current, settings)
 		return err
 	})
@@ -84,6 +88,11 @@ func (s *Store) save(ctx context.Context, q *queries.Queries, who principal.Prin
 	if _, has := instance.Datasource(w.Kind()); !has && (isNew || w.Signal != before.Signal) {
 		return Saved{}, fault.Invalid("instance %q has no %s datasource, which a watch on %s reads", instance.Name, w.Kind(), w.Signal)
 	}
+	if settings.Destinations != nil {
+		if w.destinationIDs, err = destinationIDs(ctx, q, w.Org, settings.Destinations); err != nil {
+			return Saved{}, err
+		}
+	}
 	rule, err := json.Marshal(w.Rule)
 	if err != nil {
 		return Saved{}, err
@@ -96,10 +105,13 @@ func (s *Store) save(ctx context.Context, q *queries.Queries, who principal.Prin
 	if isNew {
 		err = q.CreateWatch(ctx, queries.CreateWatchParams{
 			OrgID: w.Org, ID: w.ID, InstanceID: instance.ID, Name: w.Name, Rule: rule, SealedWebhook: w.sealed,
+			DestinationIDS: w.destinationIDs,
 		})
 	} else {
 		action = "watch.update"
-		err = q.UpdateWatch(ctx, queries.UpdateWatchParams{OrgID: w.Org, ID: w.ID, Name: w.Name, Rule: rule, SealedWebhook: w.sealed})
+		err = q.UpdateWatch(ctx, queries.UpdateWatchParams{
+			OrgID: w.Org, ID: w.ID, Name: w.Name, Rule: rule, SealedWebhook: w.sealed, DestinationIDS: w.destinationIDs,
+		})
 	}
 	if db.IsDuplicate(err) {
 		err = fault.New(fault.Conflict, "there is already a watch named %q", w.Name).WithHint("Choose another name.")
@@ -118,6 +130,9 @@ func (s *Store) save(ctx context.Context, q *queries.Queries, who principal.Prin
 	if settings.changesWebhook() {
 		said["webhook"] = map[bool]string{true: "set", false: "none"}[w.HasWebhook()]
 	}
+	if len(saved.Destinations)+len(before.Destinations) > 0 {
+		said["destinations"] = strings.Join(saved.Destinations, ", ")
+	}
 	return saved, audit.Change(ctx, q, who, action, said)
 }
 
@@ -129,7 +144,7 @@ func (s *Store) reseal(w Watch, settings Settings) (sealed []byte, made string, 
 		return w.sealed, "", nil
 	}
 	// One that was sealed with a lost key can still be replaced.
-	stored, err := s.endpointOf(w)
+	stored, err := w.Open(s.keys, w.sealed)
 	if err != nil && settings.WebhookURL == nil {
 		return nil, "", err
 	}
@@ -137,23 +152,8 @@ func (s *Store) reseal(w Watch, settings Settings) (sealed []byte, made string, 
 	if err != nil || endpoint.URL == "" {
 		return nil, "", err
 	}
-	plain, err := json.Marshal(endpoint)
-	if err != nil {
-		return nil, "", err
-	}
-	sealed, err = s.keys.Seal(w.Org, w.ID, plain)
+	sealed, err = w.Seal(s.keys, endpoint)
 	return sealed, made, err
-}
-
-func (s *Store) endpointOf(w Watch) (endpoint webhook.Endpoint, err error) {
-	if w.sealed == nil {
-		return endpoint, nil
-	}
-	plain, err := s.keys.Open(w.Org, w.ID, w.sealed)
-	if err == nil {
-		err = json.Unmarshal(plain, &endpoint)
-	}
-	return endpoint, err
 }
 
 // reschedule sends what was waiting to a corrected webhook at once.
@@ -178,11 +178,14 @@ func (s *Store) Delete(ctx context.Context, who principal.Principal, id string) 
 	if err := who.Require(principal.Admin); err != nil {
 		return Watch{}, err
 	}
-	err = s.holding(ctx, RefTo(who.Org, id), func(q *queries.Queries, current Watch) error {
+	err = s.holding(ctx, outbox.RefTo(who.Org, id), func(q *queries.Queries, current Watch) error {
 		if deleted, err = s.show(ctx, q, current); err != nil {
 			return err
 		}
 		if err := q.DeleteWatch(ctx, current.Org, current.ID); err != nil {
+			return err
+		}
+		if err := investigation.Forget(ctx, q, current.arrival(time.Now()), current.groupKey()); err != nil {
 			return err
 		}
 		return audit.Change(ctx, q, who, "watch.delete", details(deleted))

@@ -10,6 +10,7 @@ import (
 	"example.com/spanglass/internal/mask"
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
+	"example.com/spanglass/tenancy/outbox"
 )
 
 const (
@@ -30,7 +31,7 @@ type Event struct {
 	Summary      string
 	Value        *float64
 	// Delivery is empty for an event that is not posted.
-	Delivery      Delivery
+	Delivery      outbox.Delivery
 	Attempts      int
 	DeliveryError string
 }
@@ -89,8 +90,14 @@ func (s *Store) Record(ctx context.Context, evaluated Watch, outcome Evaluation,
 		if event.State, event.Summary = w.State(outcome.At); event.State != Error {
 			event.Summary = w.Summary(w.Value)
 		}
+		if (before.Phase == Firing) == (w.Phase == Firing) {
+			return addEvent(ctx, q, w.Ref, event, nil)
+		}
+		if err := s.tellDestinations(ctx, q, w, event, outcome.End); err != nil {
+			return err
+		}
 		var message *Message
-		if w.HasWebhook() && (before.Phase == Firing) != (w.Phase == Firing) {
+		if w.HasWebhook() {
 			message = new(w.message(event, outcome.End))
 		}
 		return addEvent(ctx, q, w.Ref, event, message)
@@ -103,7 +110,7 @@ func addEvent(ctx context.Context, q *queries.Queries, ref Ref, event Event, mes
 		Summary: event.Summary, Value: event.Value,
 	}
 	if message != nil {
-		row.Delivery = string(Waiting)
+		row.Delivery = string(outbox.Waiting)
 		if row.Payload, err = json.Marshal(message); err != nil {
 			return err
 		}
@@ -142,7 +149,7 @@ func eventsOf(rows []queries.WatchEvent) []Event {
 	for i, row := range rows {
 		events[i] = Event{
 			ID: row.ID, At: row.At.UTC(), State: State(row.State), Phase: State(row.Phase), Summary: row.Summary, Value: row.Value,
-			Delivery: Delivery(row.Delivery), Attempts: int(row.Attempts), DeliveryError: row.DeliveryError,
+			Delivery: outbox.Delivery(row.Delivery), Attempts: int(row.Attempts), DeliveryError: row.DeliveryError,
 		}
 	}
 	return events

@@ -4,28 +4,13 @@ import (
 	"context"
 	"time"
 
-	"github.com/google/uuid"
-
-	"example.com/spanglass/connectors/webhook"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/tenancy/audit"
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
+	"example.com/spanglass/tenancy/outbox"
 	"example.com/spanglass/tenancy/principal"
 )
-
-// Delivery is how far an event's message has got.
-type Delivery string
-
-// The stages of a delivery.
-const (
-	Waiting   Delivery = "waiting"
-	Delivered Delivery = "delivered"
-	Failed    Delivery = "failed"
-)
-
-// MostClaimed is the most watches that ClaimDue returns in either list.
-const MostClaimed = 1000
 
 // ClaimDue returns the watches that are due to be evaluated, and those with a message that is due to be posted.
 // No replica gets the same again within the period, unless the watch changes.
@@ -35,19 +20,19 @@ const MostClaimed = 1000
 func (s *Store) ClaimDue(ctx context.Context, period time.Duration) (evaluate, deliver []Ref, err error) {
 	var evaluations []queries.ClaimWatchEvaluationsRow
 	err = s.db.Background(ctx, func(q *queries.Queries) (err error) {
-		evaluations, err = q.ClaimWatchEvaluations(ctx, period.Seconds(), MostClaimed)
+		evaluations, err = q.ClaimWatchEvaluations(ctx, period.Seconds(), outbox.MostClaimed)
 		return err
 	})
 	if err != nil {
 		return nil, nil, err
 	}
 	for _, row := range evaluations {
-		evaluate = append(evaluate, Ref{row.OrgID, row.WatchID})
+		evaluate = append(evaluate, Ref{Org: row.OrgID, ID: row.WatchID})
 	}
 	err = s.db.Background(ctx, func(q *queries.Queries) error {
-		deliveries, err := q.ClaimWatchDeliveries(ctx, period.Seconds(), MostClaimed)
+		deliveries, err := q.ClaimWatchDeliveries(ctx, period.Seconds(), outbox.MostClaimed)
 		for _, row := range deliveries {
-			deliver = append(deliver, Ref{row.OrgID, row.WatchID})
+			deliver = append(deliver, Ref{Org: row.OrgID, ID: row.WatchID})
 		}
 		return err
 	})
@@ -56,16 +41,8 @@ func (s *Store) ClaimDue(ctx context.Context, period time.Duration) (evaluate, d
 
 // Attempt is one try at posting an event's message.
 type Attempt struct {
+	outbox.Attempt
 	Watch Watch
-	// Event is the same in every attempt, and At is its time.
-	Event uuid.UUID
-	At    time.Time
-	// Number counts from 1.
-	Number   int32
-	Payload  []byte
-	Endpoint webhook.Endpoint
-	// Unsealing is set if the endpoint cannot be read.
-	Unsealing error
 
 	leasedUntil time.Time
 }
@@ -82,10 +59,11 @@ func (s *Store) Begin(ctx context.Context, ref Ref, lease time.Duration) (attemp
 			return err
 		}
 		attempt = &Attempt{
-			Watch: w, Event: row.ID, At: row.At, Number: row.Attempts + 1, Payload: row.Payload, leasedUntil: time.Now().Add(lease),
+			Attempt: outbox.Attempt{Owner: ref, Message: row.ID, At: row.At, Number: row.Attempts + 1, Payload: row.Payload},
+			Watch:   w, leasedUntil: time.Now().Add(lease),
 		}
-		attempt.Endpoint, attempt.Unsealing = s.endpointOf(w)
-		return attempt.note(ctx, q, Waiting, attempt.leasedUntil, row.DeliveryError)
+		attempt.Endpoint, attempt.Unsealing = w.Open(s.keys, w.sealed)
+		return attempt.note(ctx, q, outbox.Outcome{Reached: outbox.Waiting, Next: attempt.leasedUntil, Failure: row.DeliveryError})
 	})
 	return attempt, err
 }
@@ -93,23 +71,19 @@ func (s *Store) Begin(ctx context.Context, ref Ref, lease time.Duration) (attemp
 // KeepPayload stores the attempt's payload, so that later attempts send the same.
 func (s *Store) KeepPayload(ctx context.Context, attempt *Attempt) error {
 	return s.holding(ctx, attempt.Watch.Ref, func(q *queries.Queries, _ Watch) error {
-		return attempt.note(ctx, q, Waiting, attempt.leasedUntil, "")
+		return attempt.note(ctx, q, outbox.Outcome{Reached: outbox.Waiting, Next: attempt.leasedUntil})
 	})
 }
 
-// Finish ends an attempt. One that is still Waiting is made again at next.
-func (s *Store) Finish(ctx context.Context, attempt *Attempt, reached Delivery, next time.Time, failure string) error {
-	return s.holding(ctx, attempt.Watch.Ref, func(q *queries.Queries, _ Watch) error {
-		return attempt.note(ctx, q, reached, next, failure)
-	})
+// Finish ends an attempt.
+func (s *Store) Finish(ctx context.Context, attempt *Attempt, outcome outbox.Outcome) error {
+	return s.holding(ctx, attempt.Owner, func(q *queries.Queries, _ Watch) error { return attempt.note(ctx, q, outcome) })
 }
 
-func (a *Attempt) note(ctx context.Context, q *queries.Queries, reached Delivery, next time.Time, failure string) error {
+func (a *Attempt) note(ctx context.Context, q *queries.Queries, outcome outbox.Outcome) error {
 	row := queries.SetWatchDeliveryParams{
-		OrgID: a.Watch.Org, ID: a.Event, Delivery: string(reached), Attempts: a.Number, NextAttemptAt: next, DeliveryError: failure,
-	}
-	if reached == Waiting {
-		row.Payload = a.Payload
+		OrgID: a.Owner.Org, ID: a.Message, Delivery: string(outcome.Reached), Payload: a.Kept(outcome),
+		Attempts: a.Number, NextAttemptAt: outcome.Next, DeliveryError: outcome.Failure,
 	}
 	if err := q.SetWatchDelivery(ctx, row); err != nil {
 		return err
@@ -122,7 +96,7 @@ func (s *Store) SendTest(ctx context.Context, who principal.Principal, id string
 	if err := who.Require(principal.Admin); err != nil {
 		return err
 	}
-	return s.holding(ctx, RefTo(who.Org, id), func(q *queries.Queries, w Watch) error {
+	return s.holding(ctx, outbox.RefTo(who.Org, id), func(q *queries.Queries, w Watch) error {
 		if !w.HasWebhook() {
 			return fault.New(fault.Conflict, "the watch has no webhook")
 		}

@@ -33,7 +33,9 @@ func (s *Store) Reseal(ctx context.Context, q *queries.Queries, org uuid.UUID) (
 		if err != nil {
 			return 0, fmt.Errorf("the webhook of the watch %q: %w", row.Name, err)
 		}
-		err = q.UpdateWatch(ctx, queries.UpdateWatchParams{OrgID: org, ID: row.ID, Name: row.Name, Rule: row.Rule, SealedWebhook: sealed})
+		err = q.UpdateWatch(ctx, queries.UpdateWatchParams{
+			OrgID: org, ID: row.ID, Name: row.Name, Rule: row.Rule, SealedWebhook: sealed, DestinationIDS: row.DestinationIDS,
+		})
 		if err != nil {
 			return 0, err
 		}

@@ -26,18 +26,19 @@ const (
 
 // Settings are a watch as a person or a script wrote it. What is nil keeps its value, or has its default.
 type Settings struct {
-	Name        *string          `json:"name,omitempty"`
-	Signal      *string          `json:"signal,omitempty" doc:"logs (the default) or traces"`
-	Where       []jsontext.Value `json:"where,omitempty" doc:"Terms that must all hold, as for the tool query_records"`
-	Measure     *string          `json:"measure,omitempty" doc:"count (the default), or ratio"`
-	Among       []jsontext.Value `json:"among,omitempty" doc:"For a ratio, the terms of the records that it is a share of. By default all"`
-	Comparison  *string          `json:"comparison,omitempty" doc:"above (the default) or below"`
-	Threshold   *float64         `json:"threshold,omitempty" doc:"A count, or a ratio from 0 to 1"`
-	Window      *string          `json:"window,omitempty" example:"5m" doc:"From 1m to 24h. By default 5m"`
-	Hold        *string          `json:"hold,omitempty" example:"2m" doc:"How long the threshold must stay crossed. By default it fires at once"`
-	Severity    *string          `json:"severity,omitempty" doc:"info, warning (the default) or critical"`
-	Investigate *bool            `json:"investigate,omitempty" doc:"Puts the result of the tool investigate in the firing message"`
-	WebhookURL  *string          `json:"webhook_url,omitempty" doc:"Never shown again. An empty one removes the webhook"`
+	Name         *string          `json:"name,omitempty"`
+	Signal       *string          `json:"signal,omitempty" doc:"logs (the default) or traces"`
+	Where        []jsontext.Value `json:"where,omitempty" doc:"Terms that must all hold, as for the tool query_records"`
+	Measure      *string          `json:"measure,omitempty" doc:"count (the default), or ratio"`
+	Among        []jsontext.Value `json:"among,omitempty" doc:"For a ratio, the terms of the records that it is a share of. By default all"`
+	Comparison   *string          `json:"comparison,omitempty" doc:"above (the default) or below"`
+	Threshold    *float64         `json:"threshold,omitempty" doc:"A count, or a ratio from 0 to 1"`
+	Window       *string          `json:"window,omitempty" example:"5m" doc:"From 1m to 24h. By default 5m"`
+	Hold         *string          `json:"hold,omitempty" example:"2m" doc:"How long the threshold must stay crossed. By default it fires at once"`
+	Severity     *string          `json:"severity,omitempty" doc:"info, warning (the default) or critical"`
+	Investigate  *bool            `json:"investigate,omitempty" doc:"Puts the result of the tool investigate in the firing message"`
+	Destinations []string         `json:"destinations,omitempty" doc:"The names of those that hear when it fires and resolves"`
+	WebhookURL   *string          `json:"webhook_url,omitempty" doc:"Never shown again. An empty one removes the webhook"`
 	// WebhookSecret is generated for a new webhook that has none, and whenever it is given empty.
 	WebhookSecret *string `json:"webhook_secret,omitempty" doc:"whsec_ and base64. If empty, or left out of a new webhook, one is made and shown once"`
 }

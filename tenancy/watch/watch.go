@@ -5,7 +5,6 @@ package watch
 import (
 	"context"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -15,6 +14,7 @@ import (
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/org"
+	"example.com/spanglass/tenancy/outbox"
 	"example.com/spanglass/tenancy/principal"
 	"example.com/spanglass/tenancy/secret"
 )
@@ -34,10 +34,7 @@ const (
 )
 
 // Ref names a watch.
-type Ref struct {
-	Org uuid.UUID
-	ID  uuid.UUID
-}
+type Ref = outbox.Ref
 
 // Watch is a stored watch. It holds no secret in the clear.
 type Watch struct {
@@ -47,6 +44,8 @@ type Watch struct {
 	Instance   string
 	InstanceID uuid.UUID
 	CreatedAt  time.Time
+	// Destinations are the names of those that hear of it.
+	Destinations []string
 	// Phase is the state by the last evaluation that worked, which it has had from Since. A failure leaves it as it is.
 	Phase State
 	Since time.Time
@@ -57,10 +56,11 @@ type Watch struct {
 	EvaluatedAt *time.Time
 
 	// written is set once Rule is masked.
-	written  *Rule
-	failure  string
-	revision int32
-	sealed   []byte
+	written        *Rule
+	failure        string
+	revision       int32
+	sealed         []byte
+	destinationIDs []uuid.UUID
 }
 
 // State is Error, with the reason, whenever the Phase is not known to be current.
@@ -87,10 +87,7 @@ func (w Watch) Page() string { return "/watches/" + w.ID.String() }
 
 // Principal is who the watch's calls run as. It can only read, and only its own instance.
 func (w Watch) Principal() principal.Principal {
-	return principal.Principal{
-		Org: w.Org, Kind: principal.Watch, ID: w.Org, Name: "watch " + w.Name,
-		Scopes: []principal.Scope{principal.TelemetryRead, principal.InfraRead}, Instances: []uuid.UUID{w.InstanceID},
-	}
+	return principal.Unattended(principal.Watch, w.Name, w.Org, w.InstanceID)
 }
 
 // Store reads and changes watches.
@@ -131,22 +128,13 @@ func (s *Store) Read(
 		if instance != nil && row.Watch.InstanceID != *instance {
 			continue
 		}
-		found, err := fromRow(row.Watch, row.Instance)
+		found, err := fromRow(row.Watch, row.Instance, row.Destinations)
 		if err != nil {
 			return nil, err
 		}
 		watches = append(watches, found.masked(pass))
 	}
 	return watches, nil
-}
-
-// RefTo names a watch by an id as a caller wrote it. A text that is no id names none.
-func RefTo(org uuid.UUID, id string) Ref {
-	parsed, err := uuid.Parse(strings.TrimSpace(id))
-	if err != nil {
-		return Ref{Org: org}
-	}
-	return Ref{Org: org, ID: parsed}
 }
 
 // Get returns one watch as it was written, to run it. Show is for whoever reads it.
@@ -183,14 +171,15 @@ func get(ctx context.Context, q *queries.Queries, ref Ref) (Watch, error) {
 	if err != nil {
 		return Watch{}, err
 	}
-	return fromRow(row.Watch, row.Instance)
+	return fromRow(row.Watch, row.Instance, row.Destinations)
 }
 
-func fromRow(row queries.Watch, instance string) (Watch, error) {
+func fromRow(row queries.Watch, instance string, destinations []string) (Watch, error) {
 	w := Watch{
-		Ref: Ref{row.OrgID, row.ID}, Name: row.Name, Instance: instance, InstanceID: row.InstanceID, CreatedAt: row.CreatedAt.UTC(),
+		Ref: Ref{Org: row.OrgID, ID: row.ID}, Name: row.Name, Instance: instance, InstanceID: row.InstanceID, CreatedAt: row.CreatedAt.UTC(),
 		Phase: State(row.Phase), Since: row.PhaseSince.UTC(), Value: row.Value, Notes: row.Notes, EvaluatedAt: db.InUTC(row.EvaluatedAt),
 		failure: row.Failure, revision: row.Revision, sealed: row.SealedWebhook,
+		Destinations: destinations, destinationIDs: row.DestinationIDS,
 	}
 	err := json.Unmarshal(row.Rule, &w.Rule)
 	return w, err

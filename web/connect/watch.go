@@ -48,7 +48,7 @@ func IsUnderWay(calls audit.Page) bool {
 }
 
 func byAgent(call audit.Entry) bool {
-	return call.ActorKind != principal.Member && call.ActorKind != principal.Watch
+	return call.ActorKind != principal.Member && !call.ActorKind.IsUnattended()
 }
 
 func arrived(call audit.Entry) ui.Reply {

@@ -51,6 +51,7 @@ func Icon(name string) templ.Component {
 var iconPaths = map[string]string{
 	"alert":    "M10 3 2.5 16.5h15zM10 8.5v3.5M10 14.2v.1",
 	"back":     "M12 5l-5 5 5 5",
+	"bell":     "M3.5 14.5h13L15 12V8.5a5 5 0 0 0-10 0V12zM8.5 17h3",
 	"chart":    "M3 3v14h14M6.5 12.5l3-4 3 2.5L17 5.5",
 	"check":    "M4.5 10.5l3.5 3.5 7.5-8",
 	"copy":     "M7.5 7.5h9v9h-9zM12.5 4.5v-1h-9v9h1",
@@ -72,6 +73,7 @@ var iconPaths = map[string]string{
 	"plug":     "M7.5 2.5v4M12.5 2.5v4M5 6.5h10v3a5 5 0 0 1-10 0zM10 14.5v3",
 	"plus":     "M10 4v12M4 10h12",
 	"search":   "M9 3.5a5.5 5.5 0 1 0 0 11 5.5 5.5 0 0 0 0-11M13 13l4 4",
+	"send":     "M17 3 3 8.5l6 2.5 2.5 6zM17 3l-8 8",
 	"switch":   "M6.5 8 10 4.5 13.5 8M6.5 12l3.5 3.5 3.5-3.5",
 	"terminal": "M4 5.5 8.5 10 4 14.5M10.5 15H16",
 	"theme":    "M16.5 12A7 7 0 1 1 8 3.5c-1.5 5.5 3 10 8.5 8.5",

@@ -47,6 +47,7 @@ func navigation() []section {
 			{label: "Overview", page: "", icon: "home"},
 			{label: "Dashboards", page: "/dashboards", icon: "grid"},
 			{label: "Playground", page: "/playground", icon: "play"},
+			{label: "Investigations", page: "/investigations", icon: "bell"},
 			{label: "Watches", page: "/watches", icon: "eye"},
 			{label: "Drop rules", page: "/drop-rules", icon: "funnel"},
 			{label: "Datasources", page: "/datasources", icon: "database", adminOnly: true},
@@ -62,6 +63,7 @@ func navigation() []section {
 			{label: "Audit log", page: "/audit", icon: "list", adminOnly: true},
 		}},
 		{"Settings", []entry{
+			{label: "Destinations", page: "/destinations", icon: "send", adminOnly: true},
 			{label: "Conventions", page: "/conventions", icon: "search", adminOnly: true},
 			{label: "Limits", page: "/limits", icon: "gauge", adminOnly: true},
 			{label: "VM commands", page: "/commands", icon: "terminal", adminOnly: true},

@@ -14,15 +14,17 @@ import (
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/timespec"
 	"example.com/spanglass/tenancy/datasource"
+	"example.com/spanglass/tenancy/destination"
 	"example.com/spanglass/tenancy/watch"
 )
 
 // A form is the page that makes a watch, or changes the stored one.
 type form struct {
-	stored    *watch.Watch
-	values    url.Values
-	instances datasource.Instances
-	problem   error
+	stored       *watch.Watch
+	values       url.Values
+	instances    datasource.Instances
+	destinations destination.All
+	problem      error
 }
 
 func (f form) hasWebhook() bool { return f.stored != nil && f.stored.HasWebhook() }
@@ -37,6 +39,7 @@ func formOf(w watch.Watch) url.Values {
 		"where": {strings.Join(termTexts(w.Where), "\n")}, "among": {strings.Join(termTexts(w.Among), "\n")},
 		"threshold": {strconv.FormatFloat(w.Threshold, 'f', -1, 64)},
 		"window":    {timespec.FormatDuration(w.Window())}, "hold": {timespec.FormatDuration(w.Hold())},
+		"destination": w.Destinations,
 	}
 	if w.Investigate {
 		values.Set("investigate", "on")
@@ -57,6 +60,7 @@ func settingsOf(values url.Values) (watch.Settings, error) {
 	settings := watch.Settings{
 		Name: text("name"), Signal: text("signal"), Measure: text("measure"), Comparison: text("comparison"),
 		Window: text("window"), Hold: text("hold"), Severity: text("severity"), Investigate: new(values.Has("investigate")),
+		Destinations: append([]string{}, values["destination"]...),
 	}
 	if strings.TrimSpace(values.Get("webhook_url")) != "" {
 		settings.WebhookURL = text("webhook_url")

@@ -9,20 +9,23 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"example.com/spanglass/tenancy"
 	"example.com/spanglass/tenancy/access"
+	"example.com/spanglass/tenancy/destination"
 	"example.com/spanglass/tenancy/principal"
 	"example.com/spanglass/tenancy/watch"
 	"example.com/spanglass/web/ui"
 )
 
 type pages struct {
-	store   *watch.Store
-	tenants *access.Directory
+	store        *watch.Store
+	destinations *destination.Store
+	tenants      *access.Directory
 }
 
 // Mount adds the pages. Members can read them, since a webhook's link may reach anyone who is on call.
-func Mount(members, admins chi.Router, store *watch.Store, tenants *access.Directory) {
-	p := pages{store, tenants}
+func Mount(members, admins chi.Router, stores tenancy.Stores, tenants *access.Directory) {
+	p := pages{stores.Watches, stores.Destinations, tenants}
 	members.Get("/watches", ui.Handle(p.list))
 	members.Get("/watches/{watch}", ui.Handle(p.show))
 	admins.Get("/watches/new", ui.Handle(func(w http.ResponseWriter, r *http.Request) error {
@@ -81,6 +84,9 @@ func (p pages) form(w http.ResponseWriter, r *http.Request, shown form) error {
 		return err
 	}
 	shown.instances = caller.Instances()
+	if shown.destinations, err = p.destinations.List(r.Context(), caller.Principal()); err != nil {
+		return err
+	}
 	ui.RenderOutcome(w, r, shown.problem, formPage(shown))
 	return nil
 }

@@ -1,7 +1,7 @@
 // Package jobs runs background work, and has Postgres hand each piece of it to one replica.
 //
-// Housekeeping comes from a global queue, and enters each organisation in turn. Work on watches
-// comes straight from their schedule: it waits on tenants' servers, and a queue would serve it in
+// Housekeeping comes from a global queue, and enters each organisation in turn. Work on watches and
+// alerts comes straight from their schedules: it waits on tenants' servers, and a queue would serve it in
 // order of arrival, whoever it was for.
 package jobs
 
@@ -33,7 +33,7 @@ type Config struct {
 	// AuditRetention is how long audit entries are kept.
 	AuditRetention time.Duration
 
-	// The rest is for watches. Now is the clock that their windows count from.
+	// The rest is for watches and alerts. Now is the clock that their windows count from.
 	Tools       *tool.Runner
 	Tenants     *access.Directory
 	Network     datasource.Network

@@ -18,9 +18,9 @@ import (
 	"example.com/spanglass/mcp/tool"
 	"example.com/spanglass/mcp/toolsets/logs"
 	"example.com/spanglass/tenancy/audit"
+	"example.com/spanglass/tenancy/outbox"
 	"example.com/spanglass/tenancy/principal"
 	"example.com/spanglass/tenancy/token"
-	"example.com/spanglass/tenancy/watch"
 )
 
 func TestATransitionArrivesWithOneIDWhateverFails(t *testing.T) {
@@ -126,11 +126,11 @@ func wantNoSecrets(t *testing.T, w *handle, replicas ...*testenv.Server) {
 // outlivesACrash leaves an attempt begun and never finished, as a replica that is killed would. None is running.
 func outlivesACrash(t *testing.T, stopped *testenv.Server, org *testenv.Org, w *handle, hook *receiver) {
 	check(t, stopped.Watches.SendTest(t.Context(), org.Operator, w.ID))
-	ref := watch.RefTo(org.ID, w.ID)
+	ref := outbox.RefTo(org.ID, w.ID)
 	attempt, err := stopped.Watches.Begin(t.Context(), ref, 2*time.Second)
 	check(t, err)
 	stopped.Replica(t, every(period))
-	if arrived := hook.accepted(t, 3)[2]; arrived.id() != "msg_"+attempt.Event.String() || arrived.read(t, w.Secret).State != "test" {
+	if arrived := hook.accepted(t, 3)[2]; arrived.id() != "msg_"+attempt.Message.String() || arrived.read(t, w.Secret).State != "test" {
 		t.Errorf("after the crash came %s %s", arrived.id(), arrived.body)
 	}
 }

@@ -55,6 +55,7 @@ func Rank(observed Observations, weights Weights) Report {
 		RuledOut:  excused,
 		NotJudged: notJudged(sys, suspects, excused),
 		Chronic:   oneEach(all.chronic),
+		Suffering: victims(reach, excused),
 		Services:  sys.services,
 	}
 }

@@ -3,6 +3,7 @@ package rootcause
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 )
@@ -35,8 +36,7 @@ func ruledOut(
 	suspected := groupBy(suspects, func(s Suspect) string { return s.Service })
 	remark := func(service string, weight float64, format string, args ...any) {
 		// That it passes on, waits or starves is seen in its place in the trouble of another.
-		isVictim := len(suspects) > 0 && suspects[0].Findings[0].Kind != Stopped &&
-			(weight == onlyPassesOn || weight == onlyWaits || weight == lostTraffic)
+		isVictim := len(suspects) > 0 && suspects[0].Findings[0].Kind != Stopped && isOfVictim(weight)
 		if suspected[service] == nil && (isVictim || sys.sightings[service].suffices()) {
 			weight += askedAbout * boolean(service == sys.Asked)
 			remarks = append(remarks, Remark{service, fmt.Sprintf(format, args...), weight})
@@ -81,6 +81,21 @@ func ruledOut(
 	}
 	remark(sys.Asked, nothingFound, "no trouble was found to start in it")
 	return oneEach(remarks)
+}
+
+func isOfVictim(weight float64) bool {
+	return weight == onlyPassesOn || weight == onlyWaits || weight == lostTraffic
+}
+
+func victims(reach reach, excused []Remark) []string {
+	services := slices.Clone(reach.touched)
+	for _, r := range excused {
+		if len(reach.touched) > 0 && isOfVictim(math.Mod(r.weight, askedAbout)) {
+			services = append(services, r.Service)
+		}
+	}
+	slices.Sort(services)
+	return slices.Compact(services)
 }
 
 // oneEach returns each service's weightiest remark, the weightiest first.

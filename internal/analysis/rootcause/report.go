@@ -33,6 +33,8 @@ type Report struct {
 	RuledOut, Chronic []Remark
 	// NotJudged are the services of which too little was seen to say either.
 	NotJudged []Remark
+	// Suffering are the first suspect and the services that fail, wait or starve by it, sorted.
+	Suffering []string
 	// Services are all that were seen in either period, sorted.
 	Services []string
 }

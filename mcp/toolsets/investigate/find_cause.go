@@ -30,6 +30,8 @@ type investigateIn struct {
 	Service string `json:"service_name,omitempty" jsonschema:"Where it hurts"`
 	Env     string `json:"env,omitempty" jsonschema:"Name or regex"`
 	Alert   string `json:"alert,omitempty" alias:"alert_name,alertname,rule_name" jsonschema:"Its name"`
+	// AlertEnv is the label of an alert that was sent to us, which has no rule to look up.
+	AlertEnv string `json:"alert_env,omitempty" hidden:"true"`
 }
 
 func runInvestigate(ctx context.Context, call *tool.Call, in investigateIn) (causeOut, error) {
@@ -44,9 +46,10 @@ func runInvestigate(ctx context.Context, call *tool.Call, in investigateIn) (cau
 			return causeOut{}, err
 		}
 		alert, question.Service = &found, cmp.Or(in.Service, found.Service)
-		if in.Env == "" {
-			question.Env = found.envToRead(ctx, call, in.Range())
-		}
+		in.AlertEnv = found.Env
+	}
+	if in.Env == "" {
+		question.Env = envToRead(ctx, call, in.AlertEnv, in.Range())
 	}
 	answer, err := incident.Investigate(ctx, call.Insight(), question)
 	if err != nil {
@@ -67,5 +70,7 @@ func runInvestigate(ctx context.Context, call *tool.Call, in investigateIn) (cau
 			int(incident.LookBack.Hours()))
 	case rootcause.Found:
 	}
-	return fitCause(call, answer, alert, in.Range())
+	out, err := fitCause(call, answer, alert, in.Range())
+	out.env, out.suffering = question.Env, answer.Suffering
+	return out, err
 }

@@ -51,20 +51,20 @@ func findAlert(ctx context.Context, call *tool.Call, name string) (alertOut, err
 
 // envToRead returns the env that narrows an investigation to the alert's. The label may be there only for routing, with a
 // name that no telemetry has, and a filter costs the signals that name no environment. So it is used only to choose among several.
-func (a alertOut) envToRead(ctx context.Context, call *tool.Call, window timespec.Range) string {
-	if a.Env == "" {
+func envToRead(ctx context.Context, call *tool.Call, label string, window timespec.Range) string {
+	if label == "" {
 		return ""
 	}
 	ctx, cancel := context.WithTimeout(ctx, alertPatience)
 	defer cancel()
-	named := suggest.Quote([]string{a.Env}, "")
+	named := suggest.Quote([]string{label}, "")
 	known, err := call.Insight().Silent().Environments(ctx, "", window)
-	switch isKnown := len(known.Signals[a.Env]) > 0; {
+	switch isKnown := len(known.Signals[label]) > 0; {
 	case err != nil || (!isKnown && len(known.Signals) > 0):
 		call.Warn("The alert's environment %s was not found in the telemetry, so all were read. Set env to choose one.", named)
 	case len(known.Signals) > 1:
 		call.Hint("Only the alert's environment %s was read. Set env to * for all.", named)
-		return regexp.QuoteMeta(a.Env)
+		return regexp.QuoteMeta(label)
 	}
 	return ""
 }

@@ -43,6 +43,10 @@ type causeOut struct {
 	Others   []episodeOut `json:"other_episodes,omitempty" jsonschema:"Incidents in the rest of the window"`
 	Baseline baselineOut  `json:"baseline"`
 	Read     readOut      `json:"read" jsonschema:"Of the window"`
+
+	// These are for Conclude.
+	env       string
+	suffering []string
 }
 
 type suspectOut struct {

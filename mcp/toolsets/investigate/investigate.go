@@ -5,5 +5,7 @@ import "example.com/spanglass/mcp/tool"
 
 // Set returns the toolset.
 func Set() tool.Set {
-	return tool.Set{Name: "investigate", Tools: []*tool.Tool{investigate, getIncidentTimeline, correlate, queryRecords, getChangeEvents}}
+	return tool.Set{Name: "investigate", Tools: []*tool.Tool{
+		investigate, getIncidentTimeline, correlate, queryRecords, getChangeEvents, listInvestigations, getInvestigation,
+	}}
 }

@@ -122,6 +122,30 @@ type Datasource struct {
 	UpdatedAt     time.Time
 }
 
+type Destination struct {
+	OrgID          uuid.UUID
+	ID             uuid.UUID
+	Name           string
+	Kind           string
+	IsDefault      bool
+	SealedEndpoint []byte
+	CreatedAt      time.Time
+}
+
+type DestinationMessage struct {
+	OrgID         uuid.UUID
+	DestinationID uuid.UUID
+	ID            uuid.UUID
+	At            time.Time
+	State         string
+	Investigation *uuid.UUID
+	Delivery      string
+	Payload       []byte
+	Attempts      int32
+	NextAttemptAt time.Time
+	DeliveryError string
+}
+
 type DropRule struct {
 	OrgID         uuid.UUID
 	ID            uuid.UUID
@@ -162,6 +186,29 @@ type Instance struct {
 	Name      string
 	IsDefault bool
 	CreatedAt time.Time
+}
+
+type Investigation struct {
+	OrgID          uuid.UUID
+	InstanceID     uuid.UUID
+	ID             uuid.UUID
+	ReceivedAt     time.Time
+	GroupKey       []byte
+	Subjects       []int64
+	LatestStart    time.Time
+	Alert          []byte
+	Service        string
+	DestinationIDS []uuid.UUID
+	Wanted         bool
+	State          string
+	EndedAt        *time.Time
+	Verdict        string
+	Suspect        string
+	Finding        []byte
+	Result         []byte
+	HasInfra       bool
+	Thread         *uuid.UUID
+	Cause          string
 }
 
 type Invitation struct {
@@ -254,20 +301,21 @@ type Token struct {
 }
 
 type Watch struct {
-	OrgID         uuid.UUID
-	ID            uuid.UUID
-	InstanceID    uuid.UUID
-	Name          string
-	Rule          []byte
-	Revision      int32
-	SealedWebhook []byte
-	CreatedAt     time.Time
-	Phase         string
-	PhaseSince    time.Time
-	Failure       string
-	Value         *float64
-	Notes         []string
-	EvaluatedAt   *time.Time
+	OrgID          uuid.UUID
+	ID             uuid.UUID
+	InstanceID     uuid.UUID
+	Name           string
+	Rule           []byte
+	Revision       int32
+	SealedWebhook  []byte
+	CreatedAt      time.Time
+	Phase          string
+	PhaseSince     time.Time
+	Failure        string
+	Value          *float64
+	Notes          []string
+	EvaluatedAt    *time.Time
+	DestinationIDS []uuid.UUID
 }
 
 type WatchEvent struct {

@@ -72,6 +72,10 @@ WITH members AS (
     DELETE FROM invitations i WHERE i.org_id = $1
 ), scheduled AS (
     DELETE FROM watch_schedule s WHERE s.org_id = $1
+), posting AS (
+    DELETE FROM destination_schedule s WHERE s.org_id = $1
+), investigating AS (
+    DELETE FROM investigation_schedule s WHERE s.org_id = $1
 ), credentials AS (
     DELETE FROM tokens t WHERE t.org_id = $1 AND t.id IN (
         SELECT first.id FROM tokens first WHERE first.org_id = $1 ORDER BY first.revoked_at NULLS FIRST LIMIT $2

@@ -100,16 +100,17 @@ func (q *Queries) CountWatches(ctx context.Context, orgID uuid.UUID) (int64, err
 }
 
 const createWatch = `-- name: CreateWatch :exec
-INSERT INTO watches (org_id, id, instance_id, name, rule, sealed_webhook) VALUES ($1, $2, $3, $4, $5, $6)
+INSERT INTO watches (org_id, id, instance_id, name, rule, sealed_webhook, destination_ids) VALUES ($1, $2, $3, $4, $5, $6, $7)
 `
 
 type CreateWatchParams struct {
-	OrgID         uuid.UUID
-	ID            uuid.UUID
-	InstanceID    uuid.UUID
-	Name          string
-	Rule          []byte
-	SealedWebhook []byte
+	OrgID          uuid.UUID
+	ID             uuid.UUID
+	InstanceID     uuid.UUID
+	Name           string
+	Rule           []byte
+	SealedWebhook  []byte
+	DestinationIDS []uuid.UUID
 }
 
 func (q *Queries) CreateWatch(ctx context.Context, arg CreateWatchParams) error {
@@ -120,6 +121,7 @@ func (q *Queries) CreateWatch(ctx context.Context, arg CreateWatchParams) error 
 		arg.Name,
 		arg.Rule,
 		arg.SealedWebhook,
+		arg.DestinationIDS,
 	)
 	return err
 }
@@ -206,14 +208,17 @@ func (q *Queries) FirstWaitingWatchEvent(ctx context.Context, orgID uuid.UUID, w
 }
 
 const getWatch = `-- name: GetWatch :one
-SELECT w.org_id, w.id, w.instance_id, w.name, w.rule, w.revision, w.sealed_webhook, w.created_at, w.phase, w.phase_since, w.failure, w.value, w.notes, w.evaluated_at, i.name AS instance FROM watches w
+SELECT w.org_id, w.id, w.instance_id, w.name, w.rule, w.revision, w.sealed_webhook, w.created_at, w.phase, w.phase_since, w.failure, w.value, w.notes, w.evaluated_at, w.destination_ids, i.name AS instance, ARRAY(
+    SELECT d.name FROM destinations d WHERE d.org_id = w.org_id AND d.id = ANY (w.destination_ids) ORDER BY lower(d.name)
+)::text[] AS destinations FROM watches w
 JOIN instances i ON i.org_id = w.org_id AND i.id = w.instance_id
 WHERE w.org_id = $1 AND w.id = $2
 `
 
 type GetWatchRow struct {
-	Watch    Watch
-	Instance string
+	Watch        Watch
+	Instance     string
+	Destinations []string
 }
 
 func (q *Queries) GetWatch(ctx context.Context, orgID uuid.UUID, iD uuid.UUID) (GetWatchRow, error) {
@@ -234,7 +239,9 @@ func (q *Queries) GetWatch(ctx context.Context, orgID uuid.UUID, iD uuid.UUID) (
 		&i.Watch.Value,
 		&i.Watch.Notes,
 		&i.Watch.EvaluatedAt,
+		&i.Watch.DestinationIDS,
 		&i.Instance,
+		&i.Destinations,
 	)
 	return i, err
 }
@@ -343,14 +350,17 @@ func (q *Queries) ListWatchEvents(ctx context.Context, orgID uuid.UUID, watchID 
 }
 
 const listWatches = `-- name: ListWatches :many
-SELECT w.org_id, w.id, w.instance_id, w.name, w.rule, w.revision, w.sealed_webhook, w.created_at, w.phase, w.phase_since, w.failure, w.value, w.notes, w.evaluated_at, i.name AS instance FROM watches w
+SELECT w.org_id, w.id, w.instance_id, w.name, w.rule, w.revision, w.sealed_webhook, w.created_at, w.phase, w.phase_since, w.failure, w.value, w.notes, w.evaluated_at, w.destination_ids, i.name AS instance, ARRAY(
+    SELECT d.name FROM destinations d WHERE d.org_id = w.org_id AND d.id = ANY (w.destination_ids) ORDER BY lower(d.name)
+)::text[] AS destinations FROM watches w
 JOIN instances i ON i.org_id = w.org_id AND i.id = w.instance_id
 WHERE w.org_id = $1 ORDER BY lower(w.name), w.id
 `
 
 type ListWatchesRow struct {
-	Watch    Watch
-	Instance string
+	Watch        Watch
+	Instance     string
+	Destinations []string
 }
 
 func (q *Queries) ListWatches(ctx context.Context, orgID uuid.UUID) ([]ListWatchesRow, error) {
@@ -377,7 +387,9 @@ func (q *Queries) ListWatches(ctx context.Context, orgID uuid.UUID) ([]ListWatch
 			&i.Watch.Value,
 			&i.Watch.Notes,
 			&i.Watch.EvaluatedAt,
+			&i.Watch.DestinationIDS,
 			&i.Instance,
+			&i.Destinations,
 		); err != nil {
 			return nil, err
 		}
@@ -479,15 +491,17 @@ func (q *Queries) SetWatchState(ctx context.Context, arg SetWatchStateParams) er
 }
 
 const updateWatch = `-- name: UpdateWatch :exec
-UPDATE watches SET name = $3, rule = $4, sealed_webhook = $5, revision = revision + 1 WHERE org_id = $1 AND id = $2
+UPDATE watches SET name = $3, rule = $4, sealed_webhook = $5, destination_ids = $6, revision = revision + 1
+WHERE org_id = $1 AND id = $2
 `
 
 type UpdateWatchParams struct {
-	OrgID         uuid.UUID
-	ID            uuid.UUID
-	Name          string
-	Rule          []byte
-	SealedWebhook []byte
+	OrgID          uuid.UUID
+	ID             uuid.UUID
+	Name           string
+	Rule           []byte
+	SealedWebhook  []byte
+	DestinationIDS []uuid.UUID
 }
 
 func (q *Queries) UpdateWatch(ctx context.Context, arg UpdateWatchParams) error {
@@ -497,6 +511,7 @@ func (q *Queries) UpdateWatch(ctx context.Context, arg UpdateWatchParams) error 
 		arg.Name,
 		arg.Rule,
 		arg.SealedWebhook,
+		arg.DestinationIDS,
 	)
 	return err
 }

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -11,7 +12,7 @@ import (
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/share"
 	"example.com/spanglass/internal/timespec"
-	"example.com/spanglass/tenancy/watch"
+	"example.com/spanglass/tenancy/outbox"
 )
 
 // DefaultWatchPeriod is how often each watch is evaluated unless the operator says otherwise.
@@ -37,19 +38,19 @@ func ParseWatchPeriod(text string) (time.Duration, error) {
 	return period, err
 }
 
-// watcher does one replica's work on watches. Posts have slots of their own, so a hung backend
+// watcher does one replica's work on watches, alerts and their messages. Posts have slots of their own, so a hung backend
 // holds up no message.
 type watcher struct {
 	Config
-	evaluations, posts *share.Pool[uuid.UUID]
-	running            fanout.Started
+	evaluations, turns, posts *share.Pool[uuid.UUID]
+	running                   fanout.Started
 }
 
 func newWatcher(config Config) *watcher {
 	limit := share.Limit{Total: watchSlots, Most: watchSlotsOfOrg}
 	return &watcher{
 		Config: config, evaluations: share.NewPool[uuid.UUID](limit),
-		posts: share.NewPool[uuid.UUID](limit),
+		turns: share.NewPool[uuid.UUID](limit), posts: share.NewPool[uuid.UUID](limit),
 	}
 }
 
@@ -66,7 +67,7 @@ func (r *watcher) run(ctx context.Context) {
 		}
 		err := r.startDue(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
-			r.Log.Warn("cannot schedule the watches", "error", err)
+			r.Log.Warn("cannot schedule the watches and alerts", "error", err)
 		}
 		failing = err != nil
 	}
@@ -76,31 +77,37 @@ func (r *watcher) run(ctx context.Context) {
 // organisations.
 func (r *watcher) startDue(ctx context.Context) error {
 	for {
-		evaluate, deliver, err := r.Stores.Watches.ClaimDue(ctx, r.WatchPeriod)
-		for _, ref := range evaluate {
-			r.start(ctx, ref, r.evaluate)
+		evaluate, deliver, badWatches := r.Stores.Watches.ClaimDue(ctx, r.WatchPeriod)
+		r.startEach(ctx, evaluate, r.evaluate)
+		r.startEach(ctx, deliver, r.deliverForWatch)
+		notify, badDestinations := r.Stores.Destinations.ClaimDue(ctx, r.WatchPeriod)
+		r.startEach(ctx, notify, r.deliverToDestination)
+		// A storm's alerts arrive within seconds of each other: five, at the usual period.
+		turns, badTurns := r.Stores.Investigations.ClaimDue(ctx, r.WatchPeriod/12, turnLease)
+		for _, turn := range turns {
+			r.start(ctx, turn.Ref, func(ctx context.Context) error { return r.investigate(ctx, turn) })
 		}
-		for _, ref := range deliver {
-			r.start(ctx, ref, r.deliver)
-		}
-		if err != nil || max(len(evaluate), len(deliver)) < watch.MostClaimed {
+		err := cmp.Or(badWatches, badDestinations, badTurns)
+		if err != nil || max(len(evaluate), len(deliver), len(notify), len(turns)) < outbox.MostClaimed {
 			return err
 		}
 	}
 }
 
-func (r *watcher) start(
-	ctx context.Context, ref watch.Ref, work func(context.Context, watch.Ref) error,
-) {
-	r.running.Start(ctx,
-		func(ctx context.Context) error { return work(ctx, ref) },
-		func(err error) { r.report(ctx, ref, err) })
+func (r *watcher) startEach(ctx context.Context, refs []outbox.Ref, work func(context.Context, outbox.Ref) error) {
+	for _, ref := range refs {
+		r.start(ctx, ref, func(ctx context.Context) error { return work(ctx, ref) })
+	}
 }
 
-// report logs a failure of work on a watch. That it was deleted meanwhile, or that the replica is
-// stopping, is none.
-func (r *watcher) report(ctx context.Context, ref watch.Ref, err error) {
+func (r *watcher) start(ctx context.Context, ref outbox.Ref, work func(context.Context) error) {
+	r.running.Start(ctx, work, func(err error) { r.report(ctx, ref, err) })
+}
+
+// report logs a failure of work on a watch, a destination or an instance. That it was deleted
+// meanwhile, or that the replica is stopping, is none.
+func (r *watcher) report(ctx context.Context, ref outbox.Ref, err error) {
 	if err != nil && !fault.Is(err, fault.NotFound) && ctx.Err() == nil {
-		r.Log.Warn("work on a watch failed", "org_id", ref.Org, "watch_id", ref.ID, "error", err)
+		r.Log.Warn("work on a watch or an alert failed", "org_id", ref.Org, "id", ref.ID, "error", err)
 	}
 }
