@@ -77,6 +77,12 @@ func (r *Reader) MetricLabels(ctx context.Context, window timespec.Range, labels
 	return conventions.Spellings(slices.Concat(labels, known), labels...), err
 }
 
+// UsedMetricLabels is MetricLabels for matchers: it keeps only the spellings that some series has.
+func (r *Reader) UsedMetricLabels(ctx context.Context, window timespec.Range, labels ...string) ([]string, error) {
+	known, err := r.metricLabelsInUse(ctx, window)
+	return conventions.Spellings(known, labels...), err
+}
+
 func (r *Reader) metricLabelsInUse(ctx context.Context, window timespec.Range) ([]string, error) {
 	return Discover(ctx, r, Metrics, "labels", window, func(ctx context.Context, window timespec.Range) ([]string, bool, error) {
 		known, err := r.Prometheus().Labels(ctx, prometheus.Selection{Window: window})

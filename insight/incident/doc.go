@@ -20,5 +20,7 @@
 //     warnings and errors from each end of the rest. Of a baseline with gaps, the newest 5,000
 //     of each part are read.
 //   - Metrics take one query a period for requests, and one for pods and hosts.
+//   - For the first two suspects, metrics take one more query a period for their own gauges, and one
+//     for their operations if no trace has named one.
 //   - VMs are read for the state of the suspects' hosts, and for the history of two.
 package incident

@@ -70,6 +70,10 @@ func (q *inquiry) reproduce(f rootcause.Finding) (tool string, arguments Argumen
 		arguments = during(q.changes)
 		arguments.Service, arguments.Env = f.Service, q.Env
 		return "get_change_events", arguments
+	case f.Kind == rootcause.Moved:
+		arguments = during(q.sinceBaseline())
+		arguments.Query = q.ownGaugesQuery(f)
+		return "prometheus_query_range", arguments
 	case f.Gauge != nil && f.Gauge.VM+f.Gauge.Node != "":
 		return q.machineEvidence(f.Gauge)
 	case f.Gauge != nil:
@@ -130,12 +134,18 @@ func (q *inquiry) since(onset time.Time) timespec.Range {
 	return period
 }
 
-// seriesEvidence shows a finding of request counts, together with the baseline if that lies shortly before.
-func (q *inquiry) seriesEvidence(f rootcause.Finding) (tool string, arguments Arguments) {
-	period := timespec.Range{Start: q.Window.Start.Add(-rootcause.LeadIn), End: q.Window.End}
+// sinceBaseline is the window, together with the baseline if that lies shortly before.
+func (q *inquiry) sinceBaseline() timespec.Range {
 	if before := q.Window.Start.Sub(q.Baseline.Start); before > 0 && before < 2*LookBack {
-		period.Start = q.Baseline.Start
-	} else if f.Kind == rootcause.Silence || f.Kind == rootcause.Stopped {
+		return timespec.Range{Start: q.Baseline.Start, End: q.Window.End}
+	}
+	return timespec.Range{Start: q.Window.Start.Add(-rootcause.LeadIn), End: q.Window.End}
+}
+
+// seriesEvidence shows a finding of request counts.
+func (q *inquiry) seriesEvidence(f rootcause.Finding) (tool string, arguments Arguments) {
+	period := q.sinceBaseline()
+	if !period.Start.Equal(q.Baseline.Start) && (f.Kind == rootcause.Silence || f.Kind == rootcause.Stopped) {
 		period = q.Baseline
 	}
 	arguments = during(period)
@@ -158,7 +168,9 @@ func (q *inquiry) seriesEvidence(f rootcause.Finding) (tool string, arguments Ar
 		series = timer
 	}
 	by, over, own := placeLabels(series), promql.Seconds(rateRange(0)), series.Where(series.ServiceMatcher(f.Service))
-	by = by[:min(len(by), 1)]
+	if by = by[:min(len(by), 1)]; f.Operation() != "" {
+		by = series.OperationLabels()
+	}
 	arguments.Query = own.Rate(over, by...)
 	if f.Kind == rootcause.Latency {
 		arguments.Query = own.Mean(over, by...)

@@ -91,14 +91,9 @@ func (q *inquiry) readGauges(ctx context.Context) error {
 	for i, query := range queries {
 		parts[i] = promql.Part(strconv.Itoa(i), query.write(by))
 	}
-	periods := []timespec.Range{q.around()}
-	if q.Baseline.Start.Before(periods[0].Start) || q.Baseline.End.After(periods[0].End) {
-		periods = append(periods, q.Baseline)
-	}
 	gauges := map[string]*rootcause.Gauge{}
-	for _, period := range periods {
-		step := max(period.Length()/gaugeSteps, 2*shortestStep).Truncate(time.Second)
-		result, err := q.reader.Prometheus().QueryRange(ctx, strings.Join(parts, " or "), period, step)
+	for _, period := range q.gaugePeriods() {
+		result, err := q.reader.Prometheus().QueryRange(ctx, strings.Join(parts, " or "), period, gaugeStep(period))
 		if err != nil {
 			return err
 		}
@@ -122,6 +117,18 @@ func (q *inquiry) readGauges(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (q *inquiry) gaugePeriods() []timespec.Range {
+	periods := []timespec.Range{q.around()}
+	if q.Baseline.Start.Before(periods[0].Start) || q.Baseline.End.After(periods[0].End) {
+		periods = append(periods, q.Baseline)
+	}
+	return periods
+}
+
+func gaugeStep(period timespec.Range) time.Duration {
+	return max(period.Length()/gaugeSteps, 2*shortestStep).Truncate(time.Second)
 }
 
 // around is the window with the time before it, and with the readings that lag behind it.

@@ -63,6 +63,7 @@ type inquiry struct {
 	spans   found[spanSource]
 	streams found[logSource]
 	metrics found[[]requests.Series]
+	own     ownSeries
 
 	mu       sync.Mutex
 	gaps     []insight.Gap
@@ -105,6 +106,9 @@ func Investigate(ctx context.Context, reader *insight.Reader, question Question)
 			return Answer{}, err
 		}
 		report = rootcause.Rank(q.observed, rootcause.DefaultWeights())
+	}
+	if err := q.describeSuspects(ctx, report.Suspects); err != nil {
+		return Answer{}, err
 	}
 	q.noteWhatIsMissing()
 	return Answer{Report: report, Observed: q.observed, Moved: q.moved, Gaps: q.gaps, Partial: q.partial,

@@ -47,7 +47,7 @@
 //   - findSilence finds a service whose metrics stopped, or an entry whose traffic collapsed.
 //   - discountEchoes lowers findings of metrics and logs in a service that calls or names another
 //     troubled one, so that the deepest comes first. Without a map of calls, it guesses that the
-//     service which is usually faster is the deeper.
+//     service which is usually faster is the deeper, unless the trouble is in only some pods of one.
 //   - findStopped, where nothing else was found, finds that all telemetry or a service's logs ceased.
 //   - findSaturation reads gauges of pods, hosts, VMs and nodes. Strain counts against a service
 //     whose requests suffer there, or may suffer unseen.
@@ -75,6 +75,9 @@
 // in its peers, or the dependency and statement that its bad calls share. It is empty if all of the
 // service suffers alike.
 //
+// A suspect can then be told more of, without a change in its rank: [Suspect.WithOperations] names the
+// route behind a finding of metrics, and [Observations.WithMoves] the service's own gauges that moved.
+//
 // # Episodes, and the default baseline
 //
 // [Episodes] searches each service's history of counts for spells of errors, slowness or silence,
@@ -91,7 +94,7 @@
 //   - A missing log line, in a stretch of which not all lines were read.
 //   - A delay below about 10 ms or half the usual duration, or a rise in errors below 0.2% of
 //     requests.
-//   - The backlog of a queue. Consumers are judged by their own errors and duration.
+//   - The backlog of a queue that harms no request. Consumers are judged by their errors and duration.
 //   - With metrics alone, a slow network.
 //
 // Two incidents at once give two suspects, and nothing says whether they are related. Without

@@ -25,7 +25,7 @@ func discountEchoes(sys *system, found findings) findings {
 		}
 	}
 	dependent, names := sys.graph.dependents(troubled), indexNames(troubled)
-	deeper := deeperAmounts(sys, found)
+	deeper, confined := deeperAmounts(sys, found), confinedAmounts(sys, found)
 
 	discounted := findings{}
 	for service, own := range found {
@@ -34,7 +34,10 @@ func discountEchoes(sys *system, found findings) findings {
 		})
 		for _, f := range own {
 			amount, has := deeper[service][f.Kind]
-			repeats := has && f.amount != 0 && amount >= repeatShare*f.amount
+			if inOnePod, hasOne := confined[f.Kind]; hasOne {
+				amount, has = max(amount, inOnePod), true
+			}
+			repeats := has && f.amount != 0 && amount >= repeatShare*f.amount && !f.isConfined()
 			if f.mayEcho() && (blames || repeats) {
 				f.Score, f.isEcho = f.Score*echoFactor, true
 			}
@@ -70,6 +73,23 @@ func deeperAmounts(sys *system, found findings) map[string]map[Kind]float64 {
 		}
 	}
 	return deeper
+}
+
+// isConfined is true of trouble in only some of a service's pods, which is not what a callee gives it.
+func (f Finding) isConfined() bool { return f.focus.Pod != "" || f.focus.Version != "" }
+
+// confinedAmounts is also for metrics without a map. Such trouble starts where it is, even in a
+// service that is slower than its callers are on average.
+func confinedAmounts(sys *system, found findings) map[Kind]float64 {
+	most := map[Kind]float64{}
+	for _, own := range found {
+		for _, f := range own {
+			if f.isConfined() && f.mayEcho() && !sys.graph.known() {
+				most[f.Kind] = max(most[f.Kind], f.amount)
+			}
+		}
+	}
+	return most
 }
 
 func (sys *system) usualMean(service string) float64 {

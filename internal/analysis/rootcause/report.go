@@ -90,6 +90,8 @@ const (
 	Stopped          Kind = "stopped"
 	Saturation       Kind = "saturation"
 	Changed          Kind = "change"
+	// Moved has no score: it only describes a suspect.
+	Moved Kind = "own gauges"
 )
 
 // Finding is one thing that speaks against a service.
@@ -114,6 +116,8 @@ type Finding struct {
 	Template string
 	Gauge    *Gauge
 	Change   *Change
+	// Moves are the gauges of a finding that they Moved.
+	Moves []Move
 
 	rise  rise
 	focus Focus
@@ -133,7 +137,7 @@ func (f Finding) Onset() time.Time {
 }
 
 // felt is false of what only may have touched a request.
-func (f Finding) felt() bool { return f.Kind != Saturation && f.Kind != Changed }
+func (f Finding) felt() bool { return f.Kind != Saturation && f.Kind != Changed && f.Kind != Moved }
 
 // Impact is what the trouble did to the requests that enter the system.
 type Impact struct {

@@ -11,7 +11,10 @@ import (
 
 const (
 	// A step's mean is slow only beyond so many standard deviations of its jitter.
-	slowDeviations = 1.8
+	slowDeviations = 1.3
+	// It then counts as one trial for each deviationsPerTrial of their square, so that it takes several
+	// that are barely slow. A request counts for at most trialsPerRequest, as any one may be an outlier.
+	deviationsPerTrial, trialsPerRequest = 8, 2
 	// trialsPerMean is the most that one step's mean counts. It takes two slow steps to make a spell.
 	trialsPerMean = 3
 	// slowByChance is the least share of steps that is taken to be slow in any history.
@@ -161,24 +164,40 @@ func (t track) usualMean() float64 {
 	return median(means)
 }
 
-// jitter is the standard deviation of the means' logarithms, judged by the changes from step to step,
-// of which trouble makes few.
+// jitter is the standard deviation of the logarithm of one request's duration, were that all that moved
+// the means. It is judged by the changes from step to step, of which trouble makes few.
 func (t track) jitter() float64 {
-	const medianChangeInDeviations = 0.954 // of a normal distribution
-	means := those(t.means, func(mean float64) bool { return mean > 0 })
+	const medianInDeviations = 0.674 // of the size of a normal variable
 	var changes []float64
-	for i := 1; i < len(means); i++ {
-		changes = append(changes, math.Abs(math.Log(means[i]/means[i-1])))
+	last := -1
+	for i, mean := range t.means {
+		if mean <= 0 {
+			continue
+		}
+		if last >= 0 {
+			changes = append(changes, math.Abs(math.Log(mean/t.means[last]))/math.Hypot(t.noise(i), t.noise(last)))
+		}
+		last = i
 	}
-	return median(changes) / medianChangeInDeviations
+	return median(changes) / medianInDeviations
 }
 
+// noise is how much of one request's jitter is left in a step's mean.
+func (t track) noise(step int) float64 { return 1 / math.Sqrt(max(t.requests[step].size, 1)) }
+
 func (t track) slowSpells() (spells []spell, usual float64) {
-	usual, factor := t.usualMean(), max(slowFactor, math.Exp(slowDeviations*t.jitter()))
+	usual, jitter := t.usualMean(), t.jitter()
 	steps := make([]tally, len(t.means))
 	for i, mean := range t.means {
-		if size := min(t.requests[i].size/requestsPerMean, trialsPerMean); mean > 0 {
-			steps[i] = tally{size, size * max(boolean(mean > factor*usual+leastMargin), slowByChance)}
+		if mean <= 0 {
+			continue
+		}
+		size := min(t.requests[i].size/requestsPerMean, trialsPerMean)
+		steps[i] = tally{size, size * slowByChance}
+		deviations := math.Log(mean/usual) / max(jitter*t.noise(i), negligible)
+		if mean > slowFactor*usual+leastMargin && deviations > slowDeviations {
+			size = min(deviations*deviations/deviationsPerTrial, t.requests[i].size*trialsPerRequest, trialsPerMean)
+			steps[i] = tally{size, size}
 		}
 	}
 	runs, _ := findRuns(steps)

@@ -113,7 +113,7 @@ func (s Suspect) Summary() string {
 	}
 	summary += "."
 	for _, f := range s.Findings[1:] {
-		if f.Kind == Saturation || f.Kind == Changed {
+		if !f.felt() {
 			summary += " " + Sentence(f.Claim)
 		}
 	}

@@ -59,7 +59,14 @@ type suspectOut struct {
 	Ended          time.Time            `json:"ended,omitzero"`
 	Change         *changeOut           `json:"change,omitempty" jsonschema:"The change nearest to the onset"`
 	ConcentratedIn *focusOut            `json:"concentrated_in,omitempty" jsonschema:"Absent if all of the service is affected alike"`
+	Gauges         []gaugeOut           `json:"gauges,omitempty" jsonschema:"The service's own that moved with the trouble"`
 	Evidence       []incident.Evidence  `json:"evidence"`
+}
+
+type gaugeOut struct {
+	Name  string  `json:"name"`
+	Usual float64 `json:"usual"`
+	Peak  float64 `json:"peak" jsonschema:"Or its low, if it fell"`
 }
 
 type changeOut struct {
@@ -190,6 +197,11 @@ func suspectOf(call *tool.Call, answer incident.Answer, s rootcause.Suspect, fir
 		Service: s.Service, Summary: brief.Clip(s.Summary(), 2*textBytes), Confidence: s.Confidence, Score: rounded(s.Score, 2),
 		Onset: s.Onset.Truncate(time.Second), Ongoing: s.Ongoing, Evidence: answer.Evidence(s),
 		Ended: s.Ended.Truncate(time.Second), Change: changeOf(s.Change),
+	}
+	for _, finding := range s.Findings {
+		for _, move := range finding.Moves {
+			out.Gauges = append(out.Gauges, gaugeOut{brief.Clip(move.Label, nameBytes), move.Usual, move.Peak})
+		}
 	}
 	most := mostEvidence
 	if !first {
