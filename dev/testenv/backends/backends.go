@@ -60,6 +60,8 @@ type Config struct {
 	AlertmanagerConfig string
 	// TempoGenerator is how Tempo's metrics generator is set up. By default there is none.
 	TempoGenerator localstack.Generator
+	// Own is needed in the place of all the above.
+	Own *Own
 	// Dir holds the recordings. It is testdata by default.
 	Dir string
 	// Log is told which versions ran. It is standard error by default.
@@ -75,7 +77,10 @@ type Env struct {
 
 	Alertmanager string
 	Pyroscope    string
-	// Now is the clock to inject: a whole minute, at least a minute in the past.
+	// Own is the URL of Config.Own, and Marks are those that it set.
+	Own   string
+	Marks map[string]time.Time
+	// Now is the clock to inject: a whole minute, at least a minute in the past, or when Own was full.
 	Now time.Time
 	// Shop is the loaded shop, if Config.Shop is set. Tests share it and must not change it.
 	Shop *demo.Data
@@ -94,6 +99,8 @@ type Suite struct {
 	err   error
 	stack *localstack.Stack
 	decks []*deck
+	// stopOwn is set while Config.Own runs.
+	stopOwn func() error
 }
 
 // New declares a suite, and starts nothing.
@@ -141,12 +148,17 @@ func (s *Suite) Close(passed bool) error {
 	if s.stack != nil {
 		errs = append(errs, s.stack.Stop())
 	}
+	if s.stopOwn != nil {
+		errs = append(errs, s.stopOwn())
+	}
 	if err := errors.Join(errs...); err != nil || !passed || s.env.Replayed {
 		return err
 	}
 	for _, d := range s.decks {
 		file := recordingFile(s.config.Dir, d.kind)
-		if err := d.recording(s.env.Versions[d.kind], s.env.Now).write(file); err != nil {
+		recorded := d.recording(s.env.Versions[d.kind], s.env.Now)
+		recorded.Marks = s.env.Marks
+		if err := recorded.write(file); err != nil {
 			return err
 		}
 		s.logf("recorded %d exchanges in %s", len(d.exchanges), file)

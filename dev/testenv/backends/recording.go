@@ -20,9 +20,10 @@ import (
 
 // recording is what one backend answered during one run of a package's tests.
 type recording struct {
-	Version   string     `json:"version"`
-	Now       time.Time  `json:"now"`
-	Exchanges []exchange `json:"exchanges"`
+	Version   string               `json:"version"`
+	Now       time.Time            `json:"now"`
+	Marks     map[string]time.Time `json:"marks,omitempty"`
+	Exchanges []exchange           `json:"exchanges"`
 }
 
 // exchange is one request and its reply. A body that is text is kept as text, so that zcat shows it.

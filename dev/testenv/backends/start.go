@@ -14,6 +14,9 @@ import (
 )
 
 func (s *Suite) start(ctx context.Context) error {
+	if s.config.Own != nil {
+		return s.startOwn(ctx)
+	}
 	programs, missing, err := s.find(ctx)
 	if err != nil {
 		return err
@@ -88,6 +91,9 @@ func (s *Suite) program(ctx context.Context, kind Kind) (localstack.Program, err
 }
 
 func (s *Suite) needs() []Kind {
+	if s.config.Own != nil {
+		return []Kind{s.config.Own.Kind}
+	}
 	return slices.Compact(slices.Sorted(slices.Values(s.config.Needs)))
 }
 
@@ -121,7 +127,7 @@ func (s *Suite) replay(missing error) error {
 		if len(s.decks) > 0 && !recorded.Now.Equal(s.env.Now) {
 			return fmt.Errorf("%s is from another run than the recordings beside it: run `make record`", file)
 		}
-		s.env.Now = recorded.Now
+		s.env.Now, s.env.Marks = recorded.Now, recorded.Marks
 		s.env.set(kind, s.add(newDeck(kind, "", recorded.Exchanges)), recorded.Version)
 		s.logf("*** REPLAYING %s %s as recorded at %s; the real program is NOT running ***",
 			kind, recorded.Version, recorded.Now.Format(time.RFC3339))
@@ -163,5 +169,7 @@ func (e *Env) set(kind Kind, url, version string) {
 		e.Alertmanager = url
 	case Tempo:
 		e.Tempo = url
+	default:
+		e.Own = url
 	}
 }
