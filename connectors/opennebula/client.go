@@ -24,6 +24,7 @@ const (
 	codeAuthentication = 0x0100
 	codeAuthorization  = 0x0200
 	codeNotFound       = 0x0400
+	codeWrongState     = 0x0800
 	codeInternal       = 0x2000
 )
 
@@ -116,6 +117,9 @@ func (c *Client) refusal(method string, answer answer) *fault.Error {
 			WithHint("An OpenNebula admin can grant it with an ACL rule.")
 	case answer.code == codeNotFound:
 		return fault.New(fault.NotFound, "%s has no such object: %s", name, said)
+	case answer.code == codeWrongState && method == execMethod:
+		return fault.New(fault.Conflict, "%s did not start the command: %s", name, said).
+			WithHint("The VM must be running, and have no other command. %s", busyHint)
 	case answer.code == codeInternal:
 		return fault.New(fault.Upstream, "%s failed: %s", name, said).WithRetry(0)
 	}

@@ -17,18 +17,28 @@ import (
 // command line on the host. Only such words come through all that unchanged.
 var plainWord = regexp.MustCompile(`^[A-Za-z0-9_./:=@,+%-]+$`)
 
+const busyHint = "OpenNebula runs one at a time. Wait for it to end, or have it cancelled in OpenNebula."
+
 // CommandTarget describes a guest as it is now.
 func (c *Client) CommandTarget(ctx context.Context, id int) (inventory.Target, error) {
-	guest, err := c.Guest(ctx, id)
+	vm, err := c.record(ctx, id)
 	if err != nil {
 		return inventory.Target{}, err
 	}
-	if guest.Container {
+	guest := c.guest(ctx, &vm.wireVM)
+	switch {
+	case guest.Container:
 		return inventory.Target{}, fault.New(fault.Unsupported, "guest %d is a container, which has no guest agent to run a command", id)
+	case guest.Lock.Kind == "use" || guest.Lock.Kind == "manage":
+		// OpenNebula would refuse it as it does a missing right.
+		return inventory.Target{}, fault.New(fault.Conflict, "VM %d is locked, and takes no command", id).
+			WithHint("get_vm shows who locked it. That user or an OpenNebula admin can run `onevm unlock %d`.", id)
+	case guest.Phase == inventory.Running && vm.Template.CommandStatus == "EXECUTING":
+		return inventory.Target{}, fault.New(fault.Conflict, "VM %d is still running another command", id).WithHint(busyHint)
 	}
 	return inventory.Target{
 		ID: id, Name: guest.Name, Node: guest.Node, State: guest.State, Identity: strconv.FormatInt(guest.Created.Unix(), 10),
-	}, nil
+	}, ctx.Err()
 }
 
 // StartCommand needs OpenNebula 7.2 or later.
@@ -78,6 +88,9 @@ func (c *Client) outcome(ctx context.Context, id int, command string) (inventory
 		outcome.Failure = "it was cancelled in OpenNebula"
 	case err == nil && code >= 0:
 		outcome.ExitCode = &code
+	case exec.Status == "DONE":
+		// The agent gives a signal in the place of a code, and OpenNebula keeps only the code.
+		outcome.Killed, outcome.Failure = true, "a signal ended it; OpenNebula does not record which"
 	case record.Error != "":
 		outcome.Failure = "OpenNebula has no exit code; its last error for the guest is: " + c.text(ctx, record.Error)
 	default:

@@ -12,6 +12,9 @@
 // The first is used unless it would pass about 12,000 samples, or cost more than reading the
 // busiest guests one by one.
 //
+// Migrations come from the accounting, which has no pages. In a cloud too large for that, they come
+// from the records of the guests that have changed, which leaves out terminated ones.
+//
 // A container is a guest whose last host ran LXC, so one that has never been placed is listed as a
 // VM.
 package opennebula

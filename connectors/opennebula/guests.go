@@ -4,44 +4,57 @@ import (
 	"cmp"
 	"context"
 	"encoding/xml"
-	"math"
 	"slices"
+	"strings"
 
-	"example.com/spanglass/internal/fault"
+	"example.com/spanglass/internal/fanout"
 	"example.com/spanglass/internal/inventory"
 )
 
-const (
-	allVisible = -2
-	anyButDone = -1
-	// A page of this many short records is a few MiB.
-	guestsPerPage = 2000
-	// Pages go by row offset, so a VM that ends between two requests would push another out of both.
-	pageOverlap = 20
-	mostPages   = 50
-)
+// mostStopsTimed bounds what a list spends on guests that were found down, at a request each.
+const mostStopsTimed = 50
+
+type wirePool struct {
+	XMLName xml.Name `xml:"VM_POOL"`
+	VMs     []wireVM `xml:"VM"`
+}
 
 // wireVM fits both the short record of a list and the whole one.
 type wireVM struct {
 	ID       int    `xml:"ID"`
 	Name     string `xml:"NAME"`
 	Owner    string `xml:"UNAME"`
+	OwnerID  int    `xml:"UID"`
+	Group    string `xml:"GNAME"`
 	State    int    `xml:"STATE"`
 	LCMState int    `xml:"LCM_STATE"`
 	Created  number `xml:"STIME"`
+	Lock     struct {
+		Level  int    `xml:"LOCKED"`
+		UserID number `xml:"OWNER"`
+		Time   number `xml:"TIME"`
+	} `xml:"LOCK"`
 	Template struct {
-		CPU     number     `xml:"CPU"`
-		VCPU    number     `xml:"VCPU"`
-		Memory  number     `xml:"MEMORY"`
-		Disks   []wireDisk `xml:"DISK"`
-		NICs    []wireNIC  `xml:"NIC"`
-		PCI     []wireNIC  `xml:"PCI"`
-		Aliases []wireNIC  `xml:"NIC_ALIAS"`
+		CPU       number     `xml:"CPU"`
+		VCPU      number     `xml:"VCPU"`
+		Memory    number     `xml:"MEMORY"`
+		Disks     []wireDisk `xml:"DISK"`
+		NICs      []wireNIC  `xml:"NIC"`
+		PCI       []wireNIC  `xml:"PCI"`
+		Aliases   []wireNIC  `xml:"NIC_ALIAS"`
+		Snapshots []struct {
+			Name string `xml:"NAME"`
+			Time number `xml:"TIME"`
+		} `xml:"SNAPSHOT"`
+		CommandStatus string `xml:"QEMU_GA_EXEC>STATUS"`
 	} `xml:"TEMPLATE"`
-	Monitoring       wireSample    `xml:"MONITORING"`
-	Error            string        `xml:"USER_TEMPLATE>ERROR"`
-	SchedulerMessage string        `xml:"USER_TEMPLATE>SCHED_MESSAGE"`
-	History          []wireHistory `xml:"HISTORY_RECORDS>HISTORY"`
+	Monitoring          wireSample    `xml:"MONITORING"`
+	Error               string        `xml:"USER_TEMPLATE>ERROR"`
+	SchedulerMessage    string        `xml:"USER_TEMPLATE>SCHED_MESSAGE"`
+	Labels              string        `xml:"USER_TEMPLATE>LABELS"`
+	NodeRequirements    string        `xml:"USER_TEMPLATE>SCHED_REQUIREMENTS"`
+	StorageRequirements string        `xml:"USER_TEMPLATE>SCHED_DS_REQUIREMENTS"`
+	History             []wireHistory `xml:"HISTORY_RECORDS>HISTORY"`
 }
 
 type wireDisk struct {
@@ -64,87 +77,54 @@ type wireNIC struct {
 	IP6ULA     string `xml:"IP6_ULA"`
 }
 
-type wireHistory struct {
-	Seq        int    `xml:"SEQ"`
-	Host       string `xml:"HOSTNAME"`
-	HostID     int    `xml:"HID"`
-	Hypervisor string `xml:"VM_MAD"`
-	Start      number `xml:"STIME"`
-	End        number `xml:"ETIME"`
-	Action     int    `xml:"ACTION"`
+func (vm *wireVM) lastRecord() (last wireHistory, placed bool) {
+	if len(vm.History) == 0 {
+		return wireHistory{}, false
+	}
+	return slices.MaxFunc(vm.History, bySeq), true
 }
 
-// Guests lists every guest that the user may see, but for terminated ones. It sends no search text, since that
-// fails where OpenNebula runs on SQLite.
+// Guests lists every guest that the user may see, but for terminated ones.
 func (c *Client) Guests(ctx context.Context) ([]inventory.Guest, error) {
 	var guests []inventory.Guest
-	seen := map[int]bool{}
-	for page := range int32(mostPages) {
-		var pool struct {
-			XMLName xml.Name `xml:"VM_POOL"`
-			VMs     []wireVM `xml:"VM"`
+	if err := c.eachVM(ctx, func(vm *wireVM) { guests = append(guests, c.guest(ctx, vm)) }); err != nil {
+		return nil, err
+	}
+	var down []*inventory.Guest
+	for i := range guests {
+		if guests[i].FoundDown && len(down) < mostStopsTimed {
+			down = append(down, &guests[i])
 		}
-		offset := page * (guestsPerPage - pageOverlap)
-		err := c.fetch(ctx, &pool, "one.vmpool.info",
-			intParam(allVisible), intParam(offset), intParam(-guestsPerPage), intParam(anyButDone))
-		if err != nil {
-			return nil, err
+	}
+	// The list says that a guest was found down, and only its own record says when.
+	err := fanout.Each(ctx, parallelRequests, down, func(ctx context.Context, guest *inventory.Guest) error {
+		if vm, err := c.record(ctx, guest.ID); err == nil { // the list is of use without the time
+			if stays := c.stays(ctx, vm.History); len(stays) > 0 && stays[0].EndedBy == inventory.EndedFoundDown {
+				guest.StoppedAt = stays[0].End
+			}
+		}
+		return nil
+	})
+	return guests, cmp.Or(err, ctx.Err())
+}
+
+// eachVM sends no search text, since that fails where OpenNebula runs on SQLite.
+func (c *Client) eachVM(ctx context.Context, visit func(*wireVM)) error {
+	seen := map[int]bool{}
+	return eachPage(ctx, "guests", func(ctx context.Context, page ...param) (int, error) {
+		var pool wirePool
+		if err := c.fetch(ctx, &pool, "one.vmpool.info", append(page, intParam(anyButDone))...); err != nil {
+			return 0, err
 		}
 		for i := range pool.VMs {
 			if vm := &pool.VMs[i]; !seen[vm.ID] {
 				seen[vm.ID] = true
-				guests = append(guests, c.guest(ctx, vm))
+				visit(vm)
 			}
 		}
-		if len(pool.VMs) < guestsPerPage {
-			return guests, ctx.Err()
-		}
-	}
-	return nil, fault.New(fault.TooExpensive, "there are more guests than fit %d pages of %d", mostPages, guestsPerPage).
-		WithHint("Ask for one guest by its id, or give the datasource a user who sees fewer.")
+		return len(pool.VMs), nil
+	})
 }
-
-// Guest returns the whole record of one guest, even a terminated one.
-func (c *Client) Guest(ctx context.Context, id int) (inventory.GuestDetail, error) {
-	var record struct {
-		XMLName xml.Name `xml:"VM"`
-		wireVM
-	}
-	const decrypt = false
-	if err := c.fetchByID(ctx, &record, "one.vm.info", id, boolParam(decrypt)); err != nil {
-		return inventory.GuestDetail{}, err
-	}
-	detail := inventory.GuestDetail{Guest: c.guest(ctx, &record.wireVM), Latest: c.sample(ctx, &record.Monitoring)}
-	used := map[int]*float64{}
-	for _, disk := range record.Monitoring.Disks {
-		used[disk.ID] = disk.Size.figure()
-	}
-	for _, disk := range record.Template.Disks {
-		detail.Disks = append(detail.Disks, inventory.Disk{
-			ID: disk.ID, Target: c.text(ctx, disk.Target), Image: c.text(ctx, disk.Image), Storage: c.text(ctx, disk.Datastore),
-			SizeMB: disk.Size.figure(), UsedMB: used[disk.ID],
-		})
-	}
-	for _, stay := range slices.Backward(slices.SortedFunc(slices.Values(record.History), bySeq)) {
-		placement := inventory.Placement{Node: c.text(ctx, stay.Host), Start: stay.Start.time(), End: stay.End.time()}
-		// An open record names the action under way, which has ended nothing yet.
-		if stay.Action != 0 && !placement.End.IsZero() {
-			placement.EndedBy = nameOf(historyActions, stay.Action, "action")
-		}
-		detail.History = append(detail.History, placement)
-	}
-	return detail, ctx.Err()
-}
-
-// fetchByID keeps an id that is too wide for the protocol from wrapping around to another object's.
-func (c *Client) fetchByID(ctx context.Context, into any, method string, id int, more ...param) error {
-	if id < 0 || id > math.MaxInt32 {
-		return fault.New(fault.NotFound, "%s has no object with id %d", c.backend.Name(), id)
-	}
-	return c.fetch(ctx, into, method, append([]param{intParam(int32(id))}, more...)...)
-}
-
-func bySeq(a, b wireHistory) int { return cmp.Compare(a.Seq, b.Seq) }
 
 func (c *Client) guest(ctx context.Context, vm *wireVM) inventory.Guest {
 	state := guestState(vm.State, vm.LCMState)
@@ -152,10 +132,24 @@ func (c *Client) guest(ctx context.Context, vm *wireVM) inventory.Guest {
 		ID: vm.ID, Name: c.text(ctx, vm.Name), Owner: c.text(ctx, vm.Owner), State: state, Phase: phaseOf(state),
 		Size:           inventory.Resources{Cores: vm.Template.VCPU.figure(), MemoryMB: vm.Template.Memory.figure()},
 		AllocatedCores: vm.Template.CPU.figure(), Created: vm.Created.time(),
-		Error: c.text(ctx, vm.Error), SchedulerMessage: c.text(ctx, vm.SchedulerMessage),
+		Error: c.text(ctx, vm.Error), SchedulerMessage: c.text(ctx, vm.SchedulerMessage), Group: c.text(ctx, vm.Group),
 	}
-	if len(vm.History) > 0 {
-		last := slices.MaxFunc(vm.History, bySeq)
+	// A placement that a quota then refuses leaves an error, and clears the scheduler's message.
+	if state == "pending" && guest.SchedulerMessage == "" && strings.Contains(guest.Error, ": [deploy] ") {
+		guest.SchedulerMessage = guest.Error
+	}
+	for label := range splitList(c.text(ctx, vm.Labels)) {
+		guest.Labels = append(guest.Labels, label)
+	}
+	if vm.Lock.Level != 0 {
+		guest.Lock.Kind = nameOf(lockLevels, vm.Lock.Level, "level")
+	}
+	if last, placed := vm.lastRecord(); placed {
+		guest.FoundDown = guest.Phase == inventory.Off && last.Action == actionMonitor
+		// A guest that fails to resume goes back to the state that it was in. One that boots loses the action.
+		if guest.Phase == inventory.Off && last.Action == actionResume {
+			guest.Phase = inventory.Failed
+		}
 		guest.Container = last.Hypervisor == "lxc" || last.Hypervisor == "lxd"
 		if holdsHost(vm.State) {
 			guest.Node, guest.NodeID = c.text(ctx, last.Host), last.HostID

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/spanglass/internal/fanout"
 	"example.com/spanglass/internal/inventory"
 )
 
@@ -27,6 +28,8 @@ const (
 	clockSlack = 2 * time.Minute
 	// The guest itself writes the list of its addresses, so it can be of any length.
 	mostReportedAddresses = 16
+	// mostOfflineNodesRead bounds the requests that find when nodes were last measured.
+	mostOfflineNodesRead = 10
 )
 
 // wireSample fits the sample of a VM and that of a host, which share no figure's name.
@@ -52,6 +55,11 @@ type wireSample struct {
 	HostSent     number `xml:"SYSTEM>NETTX"`
 }
 
+func (s *wireSample) isEmpty() bool {
+	figures := cmp.Or(s.CPU, s.Memory, s.Received, s.Sent, s.Read, s.Written, s.HostCPU, s.HostMemory, s.HostReceived, s.HostSent)
+	return !figures.known && s.Addresses == ""
+}
+
 type wireSamples struct {
 	XMLName xml.Name     `xml:"MONITORING_DATA"`
 	Samples []wireSample `xml:"MONITORING"`
@@ -59,24 +67,44 @@ type wireSamples struct {
 
 // LatestNodeSamples returns each node's last sample by its id. One stays for hours after its node went silent.
 func (c *Client) LatestNodeSamples(ctx context.Context) (map[int]inventory.Sample, error) {
-	return c.latest(ctx, "one.hostpool.monitoring", intParam(latestOnly))
+	latest, empty, err := c.latest(ctx, "one.hostpool.monitoring", intParam(latestOnly))
+	if err != nil {
+		return nil, err
+	}
+	// The monitor goes on writing samples of an offline host, with nothing in them.
+	empty = empty[:min(len(empty), mostOfflineNodesRead)]
+	for i, past := range fanout.Map(ctx, parallelRequests, empty, func(ctx context.Context, id int) ([]inventory.Sample, error) {
+		return c.NodeSamples(ctx, id, retention)
+	}) {
+		if count := len(past.Value); count > 0 {
+			latest[empty[i]] = past.Value[count-1]
+		}
+	}
+	return latest, ctx.Err()
 }
 
 // LatestGuestSamples returns each guest's last sample by its id. One stays for hours after its guest stopped.
 func (c *Client) LatestGuestSamples(ctx context.Context) (map[int]inventory.Sample, error) {
-	return c.latest(ctx, "one.vmpool.monitoring", intParam(allVisible), intParam(latestOnly))
+	latest, _, err := c.latest(ctx, "one.vmpool.monitoring", intParam(allVisible), intParam(latestOnly))
+	return latest, err
 }
 
-func (c *Client) latest(ctx context.Context, method string, params ...param) (map[int]inventory.Sample, error) {
+// latest also returns the ids of the objects whose last sample is empty.
+func (c *Client) latest(ctx context.Context, method string, params ...param) (_ map[int]inventory.Sample, empty []int, _ error) {
 	var data wireSamples
 	if err := c.fetch(ctx, &data, method, params...); err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	for i := range data.Samples {
+		if data.Samples[i].isEmpty() {
+			empty = append(empty, data.Samples[i].ID)
+		}
 	}
 	latest := make(map[int]inventory.Sample, len(data.Samples))
 	for id, samples := range c.byID(ctx, data) {
 		latest[id] = samples[len(samples)-1]
 	}
-	return latest, ctx.Err()
+	return latest, empty, ctx.Err()
 }
 
 // NodeSamples returns all that OpenNebula still keeps of one node, oldest first.
@@ -122,7 +150,7 @@ func (c *Client) byID(ctx context.Context, data wireSamples) map[int][]inventory
 	byID := map[int][]inventory.Sample{}
 	for i := range data.Samples {
 		wire := &data.Samples[i]
-		if sample := c.sample(ctx, wire); !sample.Time.IsZero() {
+		if sample := c.sample(ctx, wire); !sample.Time.IsZero() && !wire.isEmpty() {
 			byID[wire.ID] = append(byID[wire.ID], sample)
 		}
 	}
@@ -141,9 +169,20 @@ func (c *Client) sample(ctx context.Context, wire *wireSample) inventory.Sample 
 	}
 	for text := range strings.SplitSeq(wire.Addresses, ",") {
 		address, err := netip.ParseAddr(strings.TrimSpace(text))
-		if err == nil && address.IsGlobalUnicast() && len(sample.Addresses) < mostReportedAddresses {
+		if err == nil && address.IsGlobalUnicast() && !isInnerBridge(address) && len(sample.Addresses) < mostReportedAddresses {
 			sample.Addresses = append(sample.Addresses, c.text(ctx, address.WithZone("").String()))
 		}
 	}
 	return sample
+}
+
+// isInnerBridge is true of the addresses that Docker, Podman and libvirt give their own bridges, which
+// are the same in many guests. OpenNebula does not say which interface has an address.
+func isInnerBridge(address netip.Addr) bool {
+	if !address.Is4() {
+		return false
+	}
+	octets := address.As4()
+	isDockers := octets[0] == 172 && octets[1] >= 17 && octets[1] <= 31 && octets[2] == 0 && octets[3] == 1
+	return isDockers || octets == [4]byte{10, 88, 0, 1} || octets == [4]byte{192, 168, 122, 1}
 }

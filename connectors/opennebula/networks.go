@@ -4,6 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/xml"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
 
 	"example.com/spanglass/internal/inventory"
 )
@@ -25,6 +29,7 @@ type wireNetwork struct {
 		ULAPrefix    string `xml:"ULA_PREFIX"`
 		MAC          string `xml:"MAC"`
 		Size         number `xml:"SIZE"`
+		Holders      string `xml:"ALLOCATED"`
 	} `xml:"AR_POOL>AR"`
 }
 
@@ -51,8 +56,23 @@ func (c *Client) Networks(ctx context.Context) ([]inventory.Network, error) {
 		for _, r := range wire.Ranges {
 			first := cmp.Or(r.IP, r.IP6, r.GlobalPrefix, r.ULAPrefix, r.MAC)
 			network.Ranges = append(network.Ranges, inventory.AddressRange{First: c.text(ctx, first), Size: r.Size.figure()})
+			network.Reservations = appendReservations(network.Reservations, r.Holders)
 		}
 		networks[i] = network
 	}
 	return networks, ctx.Err()
+}
+
+// appendReservations reads pairs of a lease's index and its holder, whose kind is in the bits above its id.
+// Nothing else tells a user of a reservation that it may not see.
+func appendReservations(ids []int, holders string) []int {
+	const idBits, kindNetwork = 32, 0x40
+	for field := range strings.FieldsSeq(holders) {
+		holder, err := strconv.ParseUint(field, 10, 64)
+		id := int(holder & math.MaxInt32)
+		if err == nil && holder>>idBits == kindNetwork && len(ids) < mostListed && !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }

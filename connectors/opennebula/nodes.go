@@ -31,8 +31,10 @@ type wireHost struct {
 			wireSpace
 		} `xml:"DATASTORES>DS"`
 	} `xml:"HOST_SHARE"`
-	VMs   []int  `xml:"VMS>ID"`
-	Error string `xml:"TEMPLATE>ERROR"`
+	VMs     []int  `xml:"VMS>ID"`
+	Error   string `xml:"TEMPLATE>ERROR"`
+	Zombies string `xml:"TEMPLATE>ZOMBIES"`
+	Wild    string `xml:"TEMPLATE>WILDS"`
 }
 
 // Nodes lists the hosts that the user may see. With no right to any, that is an empty list and no error.
@@ -61,6 +63,12 @@ func (c *Client) node(ctx context.Context, host wireHost) inventory.Node {
 		Allocated:    resources(share.AllocatedCPU, share.AllocatedMemory),
 		DefaultSpace: wireSpace{Total: share.TotalDisk, Used: share.UsedDisk, Free: share.FreeDisk}.space(),
 		LocalSpace:   map[int]inventory.Space{},
+	}
+	// A disabled host keeps its state when it dies. Its error goes with the next report from it.
+	node.Down = node.Down || (node.Disabled && host.Error != "")
+	node.Zombies = idsIn(host.Zombies)
+	for name := range splitList(c.text(ctx, host.Wild)) {
+		node.Wild = append(node.Wild, name)
 	}
 	// The capacity of a host that is offline, or was never reached, reads 0.
 	if share.TotalCPU.value > 0 {

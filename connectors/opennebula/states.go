@@ -42,14 +42,15 @@ var (
 	datastoreTypes  = []string{"image", "system", "file", "backup"}
 	datastoreStates = []string{"ready", "disabled"}
 	networkStates   = []string{"init", "ready", "lock_create", "lock_delete", "done", "error", "update_failure"}
+	lockLevels      = []string{1: "use", "manage", "admin"}
 	raftRoles       = []string{"solo", "candidate", "follower", "leader"}
-	// Only the actions that can end a stay on a host. With 44 nobody asked: the monitor found the guest down.
+	// Only the actions that can end a stay on a host. A resume is named only if it failed.
 	historyActions = []string{
-		1: "migrate", 2: "live_migrate", 5: "undeploy", 6: "undeploy_hard", 9: "stop", 10: "suspend", 11: "resume",
+		1: "migrate", 2: "live_migrate", 5: "undeploy", 6: "undeploy_hard", 9: "stop", 10: "suspend", 11: "failed_resume",
 		13: "delete", 14: "delete_recreate", 19: "poweroff", 20: "poweroff_hard", 21: "disk_attach", 22: "disk_detach",
 		23: "nic_attach", 24: "nic_detach", 25: "disk_snapshot_create", 26: "disk_snapshot_delete", 27: "terminate",
 		28: "terminate_hard", 29: "disk_resize", 35: "resize", 41: "disk_snapshot_revert", 42: "recover", 43: "retry",
-		44: "found_down", 46: "alias_attach", 47: "alias_detach", 48: "poweroff_migrate", 49: "poweroff_hard_migrate",
+		44: inventory.EndedFoundDown, 46: "alias_attach", 47: "alias_detach", 48: "poweroff_migrate", 49: "poweroff_hard_migrate",
 		50: "backup", 58: "pci_attach", 59: "pci_detach", 60: "restore", 61: "exec", 62: "exec_retry", 63: "exec_cancel",
 	}
 )

@@ -51,13 +51,20 @@ func (r resource) path() string { return "/" + r.Type + "/" + strconv.Itoa(r.ID.
 
 func (v *View) guest(ctx context.Context, item resource) inventory.Guest {
 	state := item.guestState()
-	return inventory.Guest{
+	guest := inventory.Guest{
 		// The name comes with the measurements, so a guest of a node that has been down for minutes has none.
 		ID: item.ID.whole(), Name: cmp.Or(v.text(ctx, item.Name), item.path()[1:]),
 		State: v.text(ctx, state), Phase: phaseOf(state), Container: item.Type == typeContainer,
 		Node: v.text(ctx, item.Node), NodeID: idOf(item.Node),
-		Size: inventory.Resources{Cores: item.MaxCPU.figure(), MemoryMB: item.MaxMem.mebibytes()},
+		Size:   inventory.Resources{Cores: item.MaxCPU.figure(), MemoryMB: item.MaxMem.mebibytes()},
+		Lock:   inventory.Lock{Kind: v.text(ctx, item.Lock)},
+		Labels: strings.FieldsFunc(v.text(ctx, item.Tags), func(r rune) bool { return r == ';' || r == ',' || r == ' ' }),
 	}
+	// Proxmox cannot see into a virtual machine's disk, or that of a stopped container, and calls both empty.
+	if guest.Container && item.Status == running {
+		guest.RootDisk = item.space()
+	}
+	return guest
 }
 
 // Guests lists the virtual machines, containers and templates that the token may see, without their interfaces.
@@ -106,7 +113,7 @@ func (v *View) Guest(ctx context.Context, id int) (inventory.GuestDetail, error)
 	}
 	detail := inventory.GuestDetail{Guest: v.guest(ctx, item), Latest: v.latest(ctx, item)}
 	err = fanout.All(ctx, func(ctx context.Context) error {
-		detail.History, detail.Error = v.history(ctx, item)
+		v.addHistory(ctx, item, &detail)
 		return nil
 	}, func(ctx context.Context) error {
 		settings, err := v.config(ctx, item)

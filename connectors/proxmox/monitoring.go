@@ -109,32 +109,44 @@ func samplesOf(rows []wireRow) []inventory.Sample {
 	if len(rows) < 2 {
 		return nil
 	}
-	period := rows[1].Time.time().Sub(rows[0].Time.time())
-	count := func(before *float64, rate number) *float64 {
+	count := func(before *float64, rate number, elapsed time.Duration) *float64 {
 		switch {
 		case !rate.known:
 			return nil
 		case before == nil:
 			return new(0.0)
 		}
-		return new(*before + rate.value*period.Seconds())
+		return new(*before + rate.value*elapsed.Seconds())
 	}
 	var samples []inventory.Sample
 	var last inventory.Sample
-	for _, row := range rows {
+	for i, row := range rows {
 		if !row.CPU.known || (len(samples) > 0 && !row.Time.time().After(samples[len(samples)-1].Time)) {
 			last = inventory.Sample{}
 			continue
 		}
+		elapsed := row.Time.time().Sub(last.Time)
 		last = inventory.Sample{
-			Time: row.Time.time(), Period: period,
+			Time: row.Time.time(), Period: periodOf(rows, i),
 			Used: inventory.Resources{
 				Cores: row.CPU.times(row.MaxCPU.value), MemoryMB: cmp.Or(row.Memory, row.NodeMemory).mebibytes(),
 			},
-			Received: count(last.Received, row.Received), Sent: count(last.Sent, row.Sent),
-			Read: count(last.Read, row.Read), Written: count(last.Written, row.Written),
+			Received: count(last.Received, row.Received, elapsed), Sent: count(last.Sent, row.Sent, elapsed),
+			Read: count(last.Read, row.Read, elapsed), Written: count(last.Written, row.Written, elapsed),
 		}
 		samples = append(samples, last)
 	}
 	return samples
+}
+
+// periodOf finds the step of a row's own archive. After an upgrade from release 8, a reply has the rows
+// of the old archive and then the finer ones of the new, which may begin before the old end.
+func periodOf(rows []wireRow, i int) time.Duration {
+	if i > 0 && rows[i].Time.value > rows[i-1].Time.value {
+		return rows[i].Time.time().Sub(rows[i-1].Time.time())
+	}
+	if i+1 < len(rows) {
+		return max(rows[i+1].Time.time().Sub(rows[i].Time.time()), 0)
+	}
+	return 0
 }

@@ -9,7 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/inventory"
+	"example.com/spanglass/internal/suggest"
 )
 
 type wireBridge struct {
@@ -18,13 +20,16 @@ type wireBridge struct {
 	Tag       number `json:"tag"`
 	Active    number `json:"active"`
 	Autostart number `json:"autostart"`
+
+	// sdn is set if the network is in a zone that is not available.
+	sdn wireVNet
 }
 
 // Networks lists the bridges and SDN networks that guests attach to. Each node has its own, tied together by name.
 func (v *View) Networks(ctx context.Context) ([]inventory.Network, error) {
-	byNode, _, err := onEachNode(ctx, v, "The networks", func(ctx context.Context, node string) (bridges []wireBridge, err error) {
-		err = v.getFromNode(ctx, node, "/network", url.Values{"type": {"any_bridge"}}, &bridges)
-		return bridges, err
+	troubled := v.troubledZones(ctx)
+	byNode, _, err := onEachNode(ctx, v, "The networks", func(ctx context.Context, node string) ([]wireBridge, error) {
+		return v.bridgesOf(ctx, node, troubled[node])
 	})
 	if err != nil {
 		return nil, err
@@ -41,9 +46,16 @@ func (v *View) Networks(ctx context.Context) ([]inventory.Network, error) {
 			if bridge.Tag.isSet() {
 				network.VLAN = strconv.Itoa(bridge.Tag.whole())
 			}
-			if bridge.Active.isSet() {
+			switch status := bridge.sdn.Status; {
+			case status != "" && status != "available":
+				// An error outweighs a node that has yet to apply a change.
+				if !network.Failed {
+					network.State, network.Failed = v.text(ctx, status), status == "error"
+					network.Error = v.text(ctx, "On "+node+": "+bridge.sdn.Message)
+				}
+			case bridge.Active.isSet() && network.Error == "":
 				network.State = "active"
-			} else if bridge.Autostart.isSet() {
+			case !bridge.Active.isSet() && bridge.Autostart.isSet():
 				inactiveOn[name] = append(inactiveOn[name], v.text(ctx, node))
 			}
 		}
@@ -56,4 +68,24 @@ func (v *View) Networks(ctx context.Context) ([]inventory.Network, error) {
 		all = append(all, *networks[name])
 	}
 	return all, ctx.Err()
+}
+
+// bridgesOf corrects a node's list, which calls every SDN network active.
+func (v *View) bridgesOf(ctx context.Context, node string, troubledZones []string) (bridges []wireBridge, _ error) {
+	if err := v.getFromNode(ctx, node, "/network", url.Values{"type": {"any_bridge"}}, &bridges); err != nil {
+		return nil, err
+	}
+	vnets, err := v.vnetsOf(ctx, node, troubledZones)
+	if err != nil {
+		v.warn("An SDN zone of Proxmox node %s is not available, and its networks could not be read: %s",
+			suggest.Quote([]string{v.text(ctx, node)}, ""), fault.From(err).Message)
+	}
+	for i, bridge := range bridges {
+		status, isKnown := vnets[bridge.Name]
+		if !isKnown && err != nil && bridge.Type == "vnet" {
+			status.Status = "unknown"
+		}
+		bridges[i].sdn = status
+	}
+	return bridges, nil
 }

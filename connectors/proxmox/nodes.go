@@ -53,7 +53,7 @@ func (v *View) Nodes(ctx context.Context) ([]inventory.Node, error) {
 			ID: idOf(item.Node), Name: v.text(ctx, item.Node), State: v.text(ctx, item.Status), Cluster: v.text(ctx, cluster.Name),
 			Down: item.Status == offline, Disabled: item.HAState == "maintenance",
 			Physical:   inventory.Resources{Cores: item.MaxCPU.figure(), MemoryMB: item.MaxMem.mebibytes()},
-			LocalSpace: map[int]inventory.Space{},
+			LocalSpace: map[int]inventory.Space{}, RootDisk: item.space(),
 		}
 		if node.Disabled && !node.Down {
 			node.State = "maintenance"
@@ -115,6 +115,7 @@ func (v *View) Storage(ctx context.Context) ([]inventory.Storage, error) {
 		return nil, err
 	}
 	v.warnUnless(ctx, "/storage", "Datastore.Audit", "storage")
+	known, _ := v.indexed(ctx) // the list fails with it
 	var all []inventory.Storage
 	places := map[string]int{}
 	for _, item := range listed {
@@ -128,9 +129,16 @@ func (v *View) Storage(ctx context.Context) ([]inventory.Storage, error) {
 		}
 		storage := &all[at]
 		storage.NodeIDs = append(storage.NodeIDs, idOf(item.Node))
-		if space := item.space(); space != nil {
+		// A node reports only the storage that is active. Of one that reports nothing at all, nothing follows.
+		if node := known.nodes[idOf(item.Node)]; item.Status == "unknown" && node != nil && node.Status == online {
+			storage.InactiveOn = append(storage.InactiveOn, v.text(ctx, item.Node))
+			if storage.State == "unknown" {
+				storage.State = "inactive"
+			}
+		}
+		if space := item.space(); space != nil || item.Status == "available" {
 			storage.State = v.text(ctx, item.Status)
-			if !storage.Local {
+			if !storage.Local && space != nil {
 				storage.Space = space
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/inventory"
@@ -16,6 +17,8 @@ const mostTasks = 500
 
 // task is an entry of a node's log of finished work. Proxmox keeps no other history of a guest.
 type task struct {
+	ID      string `json:"upid"`
+	User    string `json:"user"`
 	Node    string `json:"node"`
 	Type    string `json:"type"`
 	GuestID number `json:"id"`
@@ -24,6 +27,16 @@ type task struct {
 }
 
 func (t task) succeeded() bool { return t.Status == "OK" || strings.HasPrefix(t.Status, "WARNINGS") }
+
+// failed leaves out consoles, which fail whenever nobody connects to them.
+func (t task) failed() bool {
+	return !t.succeeded() && t.Status != "" && !strings.HasSuffix(t.Type, "proxy")
+}
+
+// did is true of a task that did one of some things, to a virtual machine or a container.
+func (t task) did(actions ...string) bool {
+	return t.succeeded() && slices.ContainsFunc(actions, func(action string) bool { return t.Type == "qm"+action || t.Type == "vz"+action })
+}
 
 // isMove is true of the task on the node that a guest left. It does not name the node that the guest went to.
 func (t task) isMove() bool { return (t.Type == "qmigrate" || t.Type == "vzmigrate") && t.succeeded() }
@@ -52,31 +65,51 @@ func (v *View) tasks(ctx context.Context, filters ...url.Values) (all []task, co
 		}
 	}
 	v.warnUnless(ctx, "/nodes", "Sys.Audit", "migrations and failed tasks")
-	slices.SortFunc(all, func(a, b task) int { return b.End.time().Compare(a.End.time()) })
-	return all, complete, err
+	return newestFirst(all), complete, err
 }
 
-// history works out a guest's stays from its migrations, and finds its last task that failed.
-func (v *View) history(ctx context.Context, guest resource) (stays []inventory.Placement, lastError string) {
+func newestFirst(tasks []task) []task {
+	slices.SortFunc(tasks, func(a, b task) int { return b.End.time().Compare(a.End.time()) })
+	return tasks
+}
+
+// addHistory works out a guest's stays from its migrations, and finds who stopped it and its last task that failed.
+func (v *View) addHistory(ctx context.Context, guest resource, detail *inventory.GuestDetail) {
 	tasks, _, err := v.tasks(ctx, url.Values{"vmid": {strconv.Itoa(guest.ID.whole())}})
 	if err != nil {
 		v.warn("The guest's history could not be read: %s", fault.From(err).Message)
 	}
-	stays = []inventory.Placement{{Node: v.text(ctx, guest.Node)}}
+	// What is older than a destruction is about another guest of this id.
+	var since time.Time
+	if at := slices.IndexFunc(tasks, func(t task) bool { return t.did("destroy") }); at >= 0 {
+		since, tasks = tasks[at].End.time(), tasks[:at]
+	}
+	stays := []inventory.Placement{{Node: v.text(ctx, guest.Node)}}
 	for _, done := range tasks {
-		switch {
-		case done.Type == "qmdestroy" || done.Type == "vzdestroy":
-			if done.succeeded() {
-				return stays, lastError // what is older is about another guest of this id
-			}
-		case done.isMove():
+		if done.isMove() {
 			stays[len(stays)-1].Start = done.End.time()
 			stays = append(stays, inventory.Placement{Node: v.text(ctx, done.Node), End: done.End.time(), EndedBy: "migrate"})
-		case !done.succeeded() && done.Status != "" && lastError == "" && !strings.HasSuffix(done.Type, "proxy"):
-			lastError = v.text(ctx, done.End.time().Format("2006-01-02T15:04:05Z ")+done.Type+": "+done.Status)
 		}
 	}
-	return stays, lastError
+	detail.History = stays
+	// After a later start, whatever stopped the guest left no task.
+	last := slices.IndexFunc(tasks, func(t task) bool { return t.did("start", "reboot", "stop", "shutdown") })
+	if guest.Status == stopped && last >= 0 && tasks[last].did("stop", "shutdown") {
+		detail.StoppedAt, detail.StoppedBy = tasks[last].End.time(), v.text(ctx, tasks[last].User)
+	}
+	var failure task
+	if at := slices.IndexFunc(tasks, task.failed); at >= 0 {
+		failure, since = tasks[at], tasks[at].End.time()
+	}
+	switch job, found, jobErr := v.failedBackup(ctx, guest, since); {
+	case found:
+		failure = job
+	case jobErr != nil && err == nil:
+		v.warn("The backup jobs of the guest's node could not be read: %s", fault.From(jobErr).Message)
+	}
+	if failure.Status != "" {
+		detail.Error = v.text(ctx, failure.End.time().Format("2006-01-02T15:04:05Z ")+failure.Type+": "+failure.Status)
+	}
 }
 
 // Moves reads the task logs up to now, since where a guest went shows only in where it was next.

@@ -44,6 +44,12 @@ func (*View) Traits() inventory.Traits {
 	}
 }
 
+// Quotas is empty, as Proxmox has none.
+func (*View) Quotas(context.Context) ([]inventory.Quota, error) { return nil, nil }
+
+// FailedImages is empty, as Proxmox keeps no state of an image.
+func (*View) FailedImages(context.Context) ([]inventory.FailedImage, error) { return nil, nil }
+
 // once keeps the first answer to a request, unless its caller had given up.
 type once[T any] struct {
 	mu    sync.Mutex
@@ -63,7 +69,7 @@ func (o *once[T]) get(ctx context.Context, client *Client, path string) (T, erro
 	return o.value, o.err
 }
 
-// resource is a node, a guest, or a storage as one node has it.
+// resource is a node, a guest, or a storage or SDN zone as one node has it.
 type resource struct {
 	Type    string `json:"type"`
 	Node    string `json:"node"`
@@ -73,6 +79,8 @@ type resource struct {
 	ID       number `json:"vmid"`
 	Name     string `json:"name"`
 	Template number `json:"template"`
+	Lock     string `json:"lock"`
+	Tags     string `json:"tags"`
 
 	// CPU is the share of MaxCPU in use.
 	CPU     number `json:"cpu"`
@@ -86,6 +94,10 @@ type resource struct {
 	Plugin  string `json:"plugintype"`
 	Content string `json:"content"`
 	Shared  number `json:"shared"`
+
+	Zone        string `json:"sdn"`
+	Network     string `json:"network"`
+	NetworkType string `json:"network-type"`
 }
 
 // The types of resource.
@@ -94,6 +106,8 @@ const (
 	typeVM        = "qemu"
 	typeContainer = "lxc"
 	typeStorage   = "storage"
+	typeZone      = "sdn"
+	typeNetwork   = "network"
 )
 
 func (v *View) list(ctx context.Context, types ...string) ([]resource, error) {

@@ -29,6 +29,12 @@ type Node struct {
 	// DefaultSpace stands for any such storage that is not listed there.
 	LocalSpace   map[int]Space
 	DefaultSpace *Space
+	// RootDisk is the file system that the node itself runs from, if the platform tells.
+	RootDisk *Space
+	// Zombies are the ids of guests that run on the node although the platform has them elsewhere,
+	// or as ended. Wild are the names of those that the platform did not start.
+	Zombies []int
+	Wild    []string
 }
 
 // Resources is an amount of CPU and memory.
@@ -60,6 +66,8 @@ const (
 type Guest struct {
 	ID                 int
 	Name, State, Owner string
+	Group              string
+	Labels             []string
 	Phase              Phase
 	Container          bool
 	// Node is empty, and NodeID means nothing, while the guest is on no node.
@@ -72,6 +80,16 @@ type Guest struct {
 	NICs           []NIC
 	// Error is the last one recorded, and may be older than State. SchedulerMessage says why no node was found.
 	Error, SchedulerMessage string
+	// FoundDown means that the guest is Off although nobody asked: it crashed, shut itself down, or
+	// was paused by its hypervisor.
+	FoundDown bool
+	// StoppedAt is when a guest that is Off stopped. A list has it only for those found down, and
+	// not for all if they are many.
+	StoppedAt time.Time
+	// Lock has only its Kind in a list.
+	Lock Lock
+	// RootDisk is the file system of a running container, if the platform tells.
+	RootDisk *Space
 }
 
 // GuestDetail adds what only the record of a single guest holds.
@@ -81,6 +99,12 @@ type GuestDetail struct {
 	// History is newest first.
 	History []Placement
 	Latest  Sample
+	// StoppedBy is the user who asked for it.
+	StoppedBy    string
+	Requirements Requirements
+	// Snapshots are newest first. Backups is nil if the platform does not tell.
+	Snapshots []Snapshot
+	Backups   *Backups
 }
 
 // NIC is a network interface of a guest, or a further address on one.
@@ -97,12 +121,16 @@ type Disk struct {
 	SizeMB, UsedMB         *float64
 }
 
-// Placement is one stay of a guest on a node. End is zero while it lasts.
+// Placement is one stay of a guest on a node. End is when it stopped running there, and zero while it runs.
 type Placement struct {
 	Node       string
 	Start, End time.Time
-	EndedBy    string
+	// EndedBy is an action, and By the user who asked for it.
+	EndedBy, By string
 }
+
+// EndedFoundDown is the EndedBy of a stay that nobody asked to end.
+const EndedFoundDown = "found_down"
 
 // Sample is what was measured on a node or a guest at one time.
 type Sample struct {
@@ -125,6 +153,8 @@ type Storage struct {
 	// Local storage exists once on each node, so it has no Space here: see Node.
 	Local bool
 	Space *Space
+	// InactiveOn names the nodes that are up and should have the storage, but cannot use it.
+	InactiveOn []string
 }
 
 // Space is the measured size of a storage. Used and free need not add up to the total.
@@ -141,6 +171,8 @@ type Network struct {
 	Ranges                                   []AddressRange
 	// Nodes are those that have the network, where each node defines its own.
 	Nodes []string
+	// Reservations are the ids of the networks that were carved out of this one, visible or not.
+	Reservations []int
 }
 
 // AddressRange is a run of addresses. First is a MAC address where the range has no other.

@@ -18,9 +18,12 @@ type Platform interface {
 	Guest(ctx context.Context, id int) (GuestDetail, error)
 	Storage(ctx context.Context) ([]Storage, error)
 	Networks(ctx context.Context) ([]Network, error)
+	// These two are empty on a platform that has no such thing.
+	Quotas(ctx context.Context) ([]Quota, error)
+	FailedImages(ctx context.Context) ([]FailedImage, error)
 	// Interfaces finds the addresses of guests, by their id. A guest that could not be asked is left out.
 	Interfaces(ctx context.Context, guests []Guest) (map[int]Interfaces, error)
-	// Moves lists the migrations that ended in a window, oldest first.
+	// Moves lists the migrations that ended in a window, oldest first. With an error it may return some.
 	Moves(ctx context.Context, window timespec.Range) ([]Move, error)
 
 	LatestNodeSamples(ctx context.Context) (map[int]Sample, error)
@@ -107,7 +110,9 @@ type Progress func(ctx context.Context) (Outcome, error)
 type Outcome struct {
 	Finished         bool
 	ExitCode, Signal *int
-	Stdout, Stderr   string
+	// Killed means that a signal ended it, even if the platform does not say which.
+	Killed         bool
+	Stdout, Stderr string
 	// Cut means that the agent did not keep all the output.
 	Cut bool
 	// Failure is the platform's word on a command that it could not see through.

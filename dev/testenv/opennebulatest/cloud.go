@@ -67,10 +67,10 @@ type NIC struct {
 	Element, Network, MAC, IP, IP6 string
 }
 
-// Stay is one history record.
+// Stay is one history record. End closes it, which stopping the VM does not: that is Stopped.
 type Stay struct {
 	Seq, HostID, Action int
-	Start, End          time.Time
+	Start, End, Stopped time.Time
 }
 
 // Sample is one monitoring record: CPU is 100 a core, Memory is in KiB, and the rest count bytes since a start.
@@ -108,6 +108,9 @@ type Range struct {
 	IP, IP6 string
 	Size    uint64
 }
+
+// FoundDown is the Action of a stay whose VM the monitor found off or paused.
+const FoundDown = 44
 
 // The numbers that tests use most: a line each for VM, LCM, host and Raft states, and for error codes.
 const (

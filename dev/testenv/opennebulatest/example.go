@@ -11,7 +11,7 @@ const (
 //
 //   - kvm-1 is busy and overcommitted, kvm-2 has stopped answering, kvm-3 is offline, and lxc-1 runs a container;
 //   - web-1 was migrated to kvm-1, and db-1 has been eating CPU there for ten minutes;
-//   - batch is powered off, cache failed to boot, queue is lost with kvm-2, and big fits nowhere;
+//   - batch has crashed, cache failed to boot, queue is lost with kvm-2, and big fits nowhere;
 //   - two guests are named worker, and one is terminated;
 //   - datastore images is nearly full, and network public has no lease left.
 func Example(now time.Time) Cloud {
@@ -71,7 +71,7 @@ func exampleHosts(now time.Time) []Host {
 }
 
 func exampleVMs(now time.Time) []VM {
-	const liveMigrate, terminate, foundDown = 2, 27, 44
+	const liveMigrate, terminate = 2, 27
 	created, moved, stopped := now.Add(-72*time.Hour), now.Add(-5*time.Hour), now.Add(-3*time.Minute)
 	vm := func(id int, name string, state, lcmState, host int, ip string) VM {
 		return VM{
@@ -97,7 +97,7 @@ func exampleVMs(now time.Time) []VM {
 	}
 
 	batch := vm(12, "batch", Poweroff, 0, 0, "10.0.0.12")
-	batch.Samples, batch.History[0].End, batch.History[0].Action = Steady(stopped, 95, kibPerGiB), stopped, foundDown
+	batch.Samples, batch.History[0].Stopped, batch.History[0].Action = Steady(stopped, 95, kibPerGiB), stopped, FoundDown
 
 	cache := vm(13, "cache", Active, BootFailure, 0, "10.0.0.13")
 	cache.Error = "Mon Feb  9 14:02:11 2026: DEPLOY: error: cannot set up guest memory 'pc.ram' <1024 MiB>"

@@ -86,7 +86,7 @@ func (c Cloud) accounting(start, end int) string {
 				return ""
 			}
 			return element("HISTORY", plain("OID", vm.ID, "SEQ", stay.Seq, "HOSTNAME", c.host(stay.HostID).Name, "HID", stay.HostID,
-				"STIME", stay.Start, "ETIME", stay.End, "ACTION", stay.Action), c.wholeVMXML(vm))
+				"STIME", stay.Start, "ETIME", stay.End, "RSTIME", stay.Start, "RETIME", cmp.Or(stay.Stopped, stay.End), "ACTION", stay.Action), c.wholeVMXML(vm))
 		})
 	})
 }

@@ -38,9 +38,21 @@ func (c Cloud) answer(request call) (string, int) {
 		}), 0
 	case "one.host.monitoring":
 		return c.answerForHost(request.ints[0])
-	case "one.vmpool.info":
-		vms := c.visibleVMs(request.ints[3])
-		return each("VM_POOL", page(vms, func(vm VM) int { return vm.ID }, request.ints[1], request.ints[2]), c.shortVMXML), 0
+	case "one.vmpool.info", "one.vmpool.infoextended":
+		vms := page(c.visibleVMs(request.ints[3]), func(vm VM) int { return vm.ID }, request.ints[1], request.ints[2])
+		if request.method == "one.vmpool.info" {
+			return each("VM_POOL", vms, c.shortVMXML), 0
+		}
+		return each("VM_POOL", vms, func(vm VM) string {
+			vm.History = vm.lastStay()
+			return c.wholeVMXML(vm)
+		}), 0
+	case "one.imagepool.info":
+		return "<IMAGE_POOL></IMAGE_POOL>", 0
+	case "one.userpool.info":
+		return "<USER_POOL></USER_POOL>", 0
+	case "one.grouppool.info":
+		return "<GROUP_POOL></GROUP_POOL>", 0
 	case "one.vmpool.monitoring":
 		return each("MONITORING_DATA", c.visibleVMs(anyState), func(vm VM) string {
 			return each("", c.recent(vm.Samples, request.ints[1]), vm.sampleXML)

@@ -1,4 +1,6 @@
-// Package opennebulatest is a strict stand-in for OpenNebula's XML-RPC API.
+// Package opennebulatest is a strict stand-in for OpenNebula's XML-RPC API, for what the real one in
+// package onedtest cannot be made to do: hold data of another time or of thousands of VMs, be one of
+// several servers, fail, or send malformed records.
 //
 // It fails the test on any request that is not a well-formed call of a known method with the documented
 // parameters. Its records follow OpenNebula's schemas, and hold Secret wherever real ones hold a password or key.
@@ -102,6 +104,10 @@ var signatures = map[string]string{
 	"one.hostpool.monitoring": "i4",
 	"one.host.monitoring":     "i4",
 	"one.vmpool.info":         "i4 i4 i4 i4",
+	"one.vmpool.infoextended": "i4 i4 i4 i4",
+	"one.imagepool.info":      "i4 i4 i4",
+	"one.userpool.info":       "",
+	"one.grouppool.info":      "",
 	"one.vmpool.monitoring":   "i4 i4",
 	"one.vm.info":             "i4 boolean",
 	"one.vm.exec":             "i4 string string",

@@ -38,7 +38,7 @@ func (c Cloud) shortVMXML(vm VM) string {
 			each("", vm.NICs, func(nic NIC) string { return nicXML("NIC", nic) }), graphics()),
 		element("MONITORING", plain("CPU", "777.0", "MEMORY", 777, "STATE", "")),
 		element("USER_TEMPLATE", attributes("ERROR", vm.Error, "SCHED_MESSAGE", vm.SchedulerMessage,
-			"SCHED_REQUIREMENTS", "KEY="+Secret)),
+			"SCHED_RANK", "KEY="+Secret)),
 		each("HISTORY_RECORDS", vm.lastStay(), func(stay Stay) string {
 			host := c.host(stay.HostID)
 			return element("HISTORY", plain("OID", vm.ID, "SEQ", stay.Seq, "HOSTNAME", host.Name, "HID", stay.HostID,
@@ -77,7 +77,7 @@ func (c Cloud) wholeVMXML(vm VM) string {
 			host := c.host(stay.HostID)
 			return element("HISTORY", plain("OID", vm.ID, "SEQ", stay.Seq, "HOSTNAME", host.Name, "HID", stay.HostID,
 				"CID", host.ClusterID, "STIME", stay.Start, "ETIME", stay.End, "VM_MAD", host.Hypervisor, "TM_MAD", "local",
-				"DS_ID", 0, "PLAN_ID", -2, "ACTION_ID", -1, "PSTIME", 0, "PETIME", 0, "RSTIME", stay.Start, "RETIME", stay.End,
+				"DS_ID", 0, "PLAN_ID", -2, "ACTION_ID", -1, "PSTIME", 0, "PETIME", 0, "RSTIME", stay.Start, "RETIME", cmp.Or(stay.Stopped, stay.End),
 				"ESTIME", 0, "EETIME", 0, "ACTION", stay.Action, "UID", -1, "GID", -1, "REQUEST_ID", -1))
 		}),
 		element("BACKUPS", "<BACKUP_CONFIG/><BACKUP_IDS/>"))

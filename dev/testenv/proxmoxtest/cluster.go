@@ -16,6 +16,11 @@ type Cluster struct {
 	Guests   []Guest
 	Storage  []Storage
 	Tasks    []Task
+	VNets    []VNet
+	// Upgraded is when the cluster left release 8, whose coarser archives hold what is older.
+	Upgraded time.Time
+	// OldZones lists SDN zones as releases before 9.1 do.
+	OldZones bool
 	// Lacks are the privileges that the token does not have, such as VM.Audit.
 	Lacks []string
 	// Terse leaves the reason for a failure in the status line only, as older releases do.
@@ -29,6 +34,8 @@ type Node struct {
 	Cores              int
 	CPU                float64
 	Memory, MemoryUsed int
+	// RootUsed is of a root disk of 10 GiB.
+	RootUsed int
 	// Bridges says of each whether it is active.
 	Bridges map[string]bool
 }
@@ -42,6 +49,9 @@ type Guest struct {
 	Cores               int
 	CPU                 float64
 	Memory, MemoryUsed  int
+	Lock, Tags          string
+	// RootUsed is of a container's root disk of 32 GiB.
+	RootUsed int
 	// BusyFor is how long the guest has used CPU; before that it used a tenth as much.
 	BusyFor time.Duration
 	// Config is sent beside the settings that hold secrets.
@@ -70,13 +80,24 @@ type Storage struct {
 	Shared                bool
 	Total                 int
 	Used                  map[string]int
+	// InactiveOn are the nodes that cannot reach it.
+	InactiveOn []string
+}
+
+// VNet is an SDN network, which every node has.
+type VNet struct {
+	Name, Zone string
+	// Errors has what is wrong with it on a node.
+	Errors map[string]string
 }
 
 // Task is an entry of a node's log of finished work.
 type Task struct {
 	Node, Type, Status string
-	GuestID            int
-	End                time.Time
+	// GuestID is 0 for a job of several guests.
+	GuestID int
+	Log     []string
+	End     time.Time
 }
 
 // Guest returns the guest with an id, for a test to change.

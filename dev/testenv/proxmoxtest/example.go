@@ -43,7 +43,7 @@ func Example(now time.Time) Cluster {
 	return Cluster{
 		Now: now, Name: "lab",
 		Nodes: []Node{
-			{Name: "pve1", IP: "10.9.0.1", Cores: 8, CPU: 0.75, Memory: 32 * GiB, MemoryUsed: 24 * GiB,
+			{Name: "pve1", IP: "10.9.0.1", Cores: 8, CPU: 0.75, Memory: 32 * GiB, MemoryUsed: 24 * GiB, RootUsed: 2 * GiB,
 				Bridges: map[string]bool{"vmbr0": true, "vmbr1": true}},
 			{Name: "pve2", IP: "10.9.0.2", Cores: 16, CPU: 0.125, Memory: 64 * GiB, MemoryUsed: 8 * GiB,
 				Bridges: map[string]bool{"vmbr0": true, "vmbr1": false}},

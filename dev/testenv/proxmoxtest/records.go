@@ -1,10 +1,12 @@
 package proxmoxtest
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -48,13 +50,18 @@ func (s *Server) resources(request) (any, error) {
 		if guest.HAState != "" {
 			item["hastate"] = guest.HAState
 		}
+		for name, value := range map[string]string{"lock": guest.Lock, "tags": guest.Tags} {
+			if value != "" {
+				item[name] = value
+			}
+		}
 		if guest.Status != "running" {
-			guest.CPU, guest.MemoryUsed = 0, 0
+			guest.CPU, guest.MemoryUsed, guest.RootUsed = 0, 0, 0
 		}
 		if !s.cluster.node(guest.Node).Offline {
 			maps.Copy(item, object{
 				"name": guest.Name, "status": guest.Status, "template": flag(guest.Template), "cpu": guest.CPU, "maxcpu": guest.Cores,
-				"mem": guest.MemoryUsed, "maxmem": guest.Memory, "disk": 0, "maxdisk": 32 * GiB, "netin": 1, "netout": 1, "uptime": 600,
+				"mem": guest.MemoryUsed, "maxmem": guest.Memory, "disk": guest.RootUsed, "maxdisk": 32 * GiB, "netin": 1, "netout": 1, "uptime": 600,
 			})
 		}
 		if !s.lacks("VM.Audit") {
@@ -66,16 +73,16 @@ func (s *Server) resources(request) (any, error) {
 		if node.Offline {
 			item["status"] = "offline"
 		} else if !s.lacks("Sys.Audit") {
-			maps.Copy(item, object{"cpu": node.CPU, "maxcpu": node.Cores, "mem": node.MemoryUsed, "maxmem": node.Memory, "disk": GiB, "maxdisk": 9 * GiB})
+			maps.Copy(item, object{"cpu": node.CPU, "maxcpu": node.Cores, "mem": node.MemoryUsed, "maxmem": node.Memory, "disk": node.RootUsed, "maxdisk": 10 * GiB})
 		}
-		all = append(all, item)
+		all = append(append(all, item), s.zones(node.Name)...)
 		for _, storage := range s.cluster.Storage {
 			used, has := storage.Used[node.Name]
 			item := object{
 				"id": "storage/" + node.Name + "/" + storage.Name, "type": "storage", "storage": storage.Name, "node": node.Name,
 				"plugintype": storage.Plugin, "content": storage.Content, "shared": flag(storage.Shared), "status": "unknown",
 			}
-			if !node.Offline {
+			if !node.Offline && !slices.Contains(storage.InactiveOn, node.Name) {
 				maps.Copy(item, object{"status": "available", "disk": used, "maxdisk": storage.Total})
 			}
 			if has && !s.lacks("Datastore.Audit") {
@@ -101,12 +108,9 @@ func (s *Server) status(request) (any, error) {
 
 // archive has 1,000 bytes a second received and 2,000 sent, and of a guest 3,000 read and 4,000 written.
 func (s *Server) archive(r request) (any, error) {
-	shape := map[string][2]int{"hour": {1, 60}, "day": {1, 1440}, "week": {30, 336}, "month": {30, 1440}, "year": {360, 1440}}
-	minutes, count := shape[r.FormValue("timeframe")][0], shape[r.FormValue("timeframe")][1]
-	period := time.Duration(minutes) * time.Minute
-	rows := make([]object, count)
-	for i := range rows {
-		at := s.cluster.Now.Truncate(period).Add(-time.Duration(count-1-i) * period)
+	times := s.rowTimes(r.FormValue("timeframe"))
+	rows := make([]object, len(times))
+	for i, at := range times {
 		row, guest := object{"time": at.Unix()}, r.guest
 		switch {
 		case r.node.Offline:
@@ -128,6 +132,26 @@ func (s *Server) archive(r request) (any, error) {
 	return rows, nil
 }
 
+// rowTimes joins the old archive to the new, if the timeframe reaches back to the upgrade.
+func (s *Server) rowTimes(timeframe string) []time.Time {
+	// Each archive has rows of so many minutes, and so many of them.
+	old := map[string][2]int{"hour": {1, 60}, "day": {30, 70}, "week": {180, 70}, "month": {720, 70}, "year": {10080, 70}}
+	current := map[string][2]int{"hour": {1, 60}, "day": {1, 1440}, "week": {30, 336}, "month": {30, 1440}, "year": {360, 1440}}
+	times := func(shape [2]int) (all []time.Time) {
+		period := time.Duration(shape[0]) * time.Minute
+		for i := range shape[1] {
+			all = append(all, s.cluster.Now.Truncate(period).Add(-time.Duration(shape[1]-1-i)*period))
+		}
+		return all
+	}
+	isNew := s.cluster.Upgraded.Before
+	rows := times(current[timeframe])
+	if isNew(rows[0]) {
+		return rows
+	}
+	return append(slices.DeleteFunc(times(old[timeframe]), isNew), rows[slices.IndexFunc(rows, isNew):]...)
+}
+
 // bridges leaves out the flag of one that is not active.
 func (s *Server) bridges(r request) (any, error) {
 	var all []object
@@ -140,6 +164,9 @@ func (s *Server) bridges(r request) (any, error) {
 			all = append(all, bridge)
 		}
 	}
+	for _, vnet := range s.cluster.VNets {
+		all = append(all, object{"iface": vnet.Name, "type": "vnet", "active": "1"}) // whatever its status
+	}
 	return all, nil
 }
 
@@ -148,14 +175,38 @@ func (s *Server) tasks(r request) (any, error) {
 	var all []object
 	for _, task := range s.cluster.Tasks {
 		id, start := strconv.Itoa(task.GuestID), task.End.Add(-time.Minute).Unix()
+		if task.GuestID == 0 {
+			id = ""
+		}
+		if r.FormValue("statusfilter") == "error" && task.Status == "OK" {
+			continue
+		}
 		if task.Node == r.node.Name && start >= since && !s.lacks("Sys.Audit") &&
 			slices.Contains([]string{"", id}, r.FormValue("vmid")) && slices.Contains([]string{"", task.Type}, r.FormValue("typefilter")) {
 			all = append(all, object{
 				"node": task.Node, "type": task.Type, "id": id, "status": task.Status, "starttime": start, "endtime": task.End.Unix(), "user": "root@pam",
+				"upid": task.upid(),
 			})
 		}
 	}
 	return all, nil
+}
+
+func (t Task) upid() string {
+	return fmt.Sprintf("UPID:%s:000A1B2C:0B3C4D5E:%08X:%s::root@pam:", t.Node, t.End.Unix(), t.Type)
+}
+
+func (s *Server) taskLog(r request) (any, error) {
+	for _, task := range s.cluster.Tasks {
+		if strings.Contains(r.URL.Path, "/"+task.upid()+"/") {
+			lines := make([]object, len(task.Log))
+			for i, line := range task.Log {
+				lines[i] = object{"n": i + 1, "t": line}
+			}
+			return lines, nil
+		}
+	}
+	return nil, errors.New("there is no such task")
 }
 
 func (s *Server) config(r request) (any, error) {

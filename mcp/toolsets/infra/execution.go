@@ -68,7 +68,7 @@ func describeOutcome(call *tool.Call, outcome inventory.Outcome) execution {
 	described := execution{Outcome: "failed", ExitCode: outcome.ExitCode, Signal: outcome.Signal, Message: outcome.Failure}
 	if outcome.ExitCode != nil {
 		described.Outcome = "exited"
-	} else if outcome.Signal != nil {
+	} else if outcome.Signal != nil || outcome.Killed {
 		described.Outcome = "killed"
 	}
 	// A third of the budget is left for JSON's escapes.

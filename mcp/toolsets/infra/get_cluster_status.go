@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"example.com/spanglass/internal/brief"
 	"example.com/spanglass/internal/inventory"
@@ -18,7 +19,7 @@ var getClusterStatus = tool.Read(tool.Spec{
 	Name:  "get_cluster_status",
 	Needs: needsPlatform,
 	Description: "Sums up the virtualisation platform: version, quorum, nodes and guests by state, CPU and memory of " +
-		"the nodes that are up, and every node, guest, datastore and network with a problem. Start here.",
+		"the nodes that are up, and every node, guest, datastore, network, image and quota with a problem. Start here.",
 	Example: getClusterStatusIn{},
 }, runGetClusterStatus)
 
@@ -31,6 +32,7 @@ type getClusterStatusOut struct {
 	Totals    totals           `json:"totals"`
 	Clusters  []cluster        `json:"clusters"`
 	Problems  []problem        `json:"problems"`
+	Quotas    []quota          `json:"quotas,omitempty" jsonschema:"The fullest"`
 }
 
 type platformStatus struct {
@@ -61,20 +63,21 @@ type cluster struct {
 }
 
 type problem struct {
-	Type     string `json:"type" jsonschema:"node, vm, container, storage or network"`
-	ID       *int   `json:"id,omitempty"`
-	Name     string `json:"name"`
-	Platform string `json:"platform"`
-	State    string `json:"state,omitempty"`
-	Problem  string `json:"problem"`
-	Node     string `json:"node,omitempty"`
-	Message  string `json:"message,omitempty"`
+	Type      string    `json:"type" jsonschema:"node, vm, container, storage, network, image, user or group"`
+	ID        *int      `json:"id,omitempty"`
+	Name      string    `json:"name"`
+	Platform  string    `json:"platform"`
+	State     string    `json:"state,omitempty"`
+	Problem   string    `json:"problem"`
+	Node      string    `json:"node,omitempty"`
+	Message   string    `json:"message,omitempty"`
+	StoppedAt time.Time `json:"stopped_at,omitzero"`
 }
 
 func runGetClusterStatus(ctx context.Context, call *tool.Call, in getClusterStatusIn) (out getClusterStatusOut, err error) {
 	answers, err := gather(ctx, call, in.Platform, func(ctx context.Context, s *survey) (inventory.Control, error) {
 		control := part[inventory.Control]{what: "Part of the management servers' state", fetch: s.Control}
-		err := s.read(ctx, &s.nodes, &control, &s.nodeSamples, &s.guests, &s.storage, &s.networks)
+		err := s.read(ctx, &s.nodes, &control, &s.nodeSamples, &s.guests, &s.storage, &s.networks, &s.images, &s.quotas)
 		return control.value, err
 	})
 	if err != nil {
@@ -94,6 +97,7 @@ func runGetClusterStatus(ctx context.Context, call *tool.Call, in getClusterStat
 		}
 		s.countGuests(&out.Totals)
 		allNodes, out.Problems = append(allNodes, nodes...), append(out.Problems, s.problems(nodes)...)
+		out.Quotas = append(out.Quotas, s.fullestQuotas(s.quotas.value, "get_vms with owner has those of any user")...)
 		s.warnOfWhatTotalsMiss()
 	}
 	out.Totals.nodeTotals = addUp(allNodes)
@@ -142,12 +146,12 @@ func (s *survey) warnOfWhatTotalsMiss() {
 	if slices.ContainsFunc(s.nodes.value, func(node inventory.Node) bool { return node.Down }) {
 		s.call.Hint("CPU and memory totals leave out the nodes that are down.")
 	}
-	if slices.ContainsFunc(s.nodes.value, func(node inventory.Node) bool { return node.Disabled }) {
+	if slices.ContainsFunc(s.nodes.value, func(node inventory.Node) bool { return node.Disabled && !node.Down }) {
 		s.call.Hint("CPU and memory totals include disabled nodes, which take no new guests.")
 	}
 }
 
-// problems lists causes before their likely effects: nodes, storage and networks, then guests.
+// problems lists causes before their likely effects: nodes, storage, networks, images and quotas, then guests.
 func (s *survey) problems(nodes []node) []problem {
 	var all []problem
 	counts := map[string]int{}
@@ -169,8 +173,8 @@ func (s *survey) problems(nodes []node) []problem {
 	}
 	for _, item := range s.listStorage() {
 		p := problem{Type: "storage", ID: item.ID, Name: item.Name, State: item.State, Problem: item.Problem}
-		p.Message = fmt.Sprintf("%g%% free", or(item.leastFree(), 0))
-		if len(item.Nodes) > 0 {
+		p.Message = cmp.Or(item.Message, fmt.Sprintf("%g%% free", or(item.leastFree(), 0)))
+		if len(item.Nodes) > 0 && item.Problem == problemNearlyFull {
 			p.Node = item.Nodes[0].Node
 		}
 		add("get_storage", p)
@@ -179,14 +183,29 @@ func (s *survey) problems(nodes []node) []problem {
 		add("get_networks", problem{Type: "network", ID: n.ID, Name: n.Name, State: n.State, Problem: n.Problem,
 			Message: n.Message})
 	}
-	found := slices.SortedFunc(slices.Values(s.guests.value), func(a, b inventory.Guest) int { return cmp.Compare(a.ID, b.ID) })
-	for i, g := range s.describeGuests(found) {
+	for _, image := range s.images.value {
+		add(s.Title+" itself", problem{Type: "image", ID: &image.ID, Name: image.Name, State: "error", Problem: problemFailed,
+			Message: image.Error})
+	}
+	for _, limit := range s.quotas.value {
+		// A limit of 0 that nothing uses is how an admin shuts a user out of something.
+		if shown := s.describeQuota(limit); limit.Used > 0 && limit.Used >= limit.Limit {
+			add("get_vms with owner", problem{Type: shown.Type, Name: shown.Name, Problem: problemQuota, Message: shown.summary()})
+		}
+	}
+	isContainer := map[int]bool{}
+	for _, found := range s.guests.value {
+		isContainer[found.ID] = found.Container
+	}
+	troubled := slices.DeleteFunc(s.describeGuests(s.guests.value), func(g guest) bool { return g.Problem == "" })
+	slices.SortFunc(troubled, guestOrder("problem"))
+	for _, g := range troubled {
 		kind, listedBy := "vm", "get_vms"
-		if found[i].Container {
+		if isContainer[g.ID] {
 			kind, listedBy = "container", "get_containers"
 		}
 		add(listedBy, problem{Type: kind, ID: &g.ID, Name: g.Name, State: g.State, Problem: g.Problem, Node: g.Node,
-			Message: g.Message})
+			Message: g.Message, StoppedAt: g.StoppedAt})
 	}
 	return all
 }

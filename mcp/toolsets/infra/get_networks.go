@@ -75,7 +75,24 @@ func (s *survey) listNetworks() []network {
 	for i, found := range s.networks.value {
 		all[i] = s.describeNetwork(found)
 	}
+	s.warnOfHiddenReservations()
 	return failedFirst(all)
+}
+
+func (s *survey) warnOfHiddenReservations() {
+	hidden := map[int]bool{}
+	for _, found := range s.networks.value {
+		for _, id := range found.Reservations {
+			hidden[id] = true
+		}
+	}
+	for _, found := range s.networks.value {
+		delete(hidden, found.ID)
+	}
+	if len(hidden) > 0 {
+		s.warn("Reservations left out: at least %d. A right to all networks does not cover them; "+
+			"the datasource's user needs USE on each, or on the networks of its group.", len(hidden))
+	}
 }
 
 func failedFirst(all []network) []network {

@@ -3,6 +3,7 @@ package infra
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -37,7 +38,7 @@ type node struct {
 	Name       string `json:"name"`
 	Platform   string `json:"platform"`
 	State      string `json:"state"`
-	Problem    string `json:"problem,omitempty" jsonschema:"down"`
+	Problem    string `json:"problem,omitempty" jsonschema:"down, nearly_full (its root disk) or zombies"`
 	Message    string `json:"message,omitempty"`
 	Cluster    string `json:"cluster,omitempty"`
 	Hypervisor string `json:"hypervisor,omitempty"`
@@ -46,6 +47,9 @@ type node struct {
 	CPUUsedPercent    *float64  `json:"cpu_used_percent,omitempty"`
 	MemoryUsedPercent *float64  `json:"memory_used_percent,omitempty"`
 	LastMeasured      time.Time `json:"last_measured,omitzero" jsonschema:"Given in place of use that is not current"`
+	RootFree          *float64  `json:"root_disk_free_percent,omitempty"`
+	Zombies           []int     `json:"zombies,omitempty" jsonschema:"Ids of guests that run here, but should not"`
+	Wild              []string  `json:"wild,omitempty" jsonschema:"Names of guests that the platform did not start"`
 }
 
 type capacity struct {
@@ -97,9 +101,19 @@ func (s *survey) listNodes() []node {
 
 func busiestFirst(nodes []node) []node {
 	slices.SortFunc(nodes, func(a, b node) int {
-		return cmp.Or(problemsFirst(a.Problem, b.Problem), largestFirst(a.load(), b.load()), byID(a.ID, b.ID, a.Name, b.Name))
+		return cmp.Or(downFirst(a, b), problemsFirst(a.Problem, b.Problem), largestFirst(a.load(), b.load()), byID(a.ID, b.ID, a.Name, b.Name))
 	})
 	return nodes
+}
+
+func downFirst(a, b node) int {
+	switch {
+	case (a.Problem == problemDown) == (b.Problem == problemDown):
+		return 0
+	case a.Problem == problemDown:
+		return -1
+	}
+	return 1
 }
 
 // load is the share in use of whichever runs out first.
@@ -114,12 +128,21 @@ func (s *survey) describeNode(found inventory.Node, latest inventory.Sample) nod
 	described := node{
 		ID: s.shownID(found.ID), Name: found.Name, Platform: s.Name, State: found.State, Message: found.Error,
 		Cluster: found.Cluster, Hypervisor: found.Hypervisor, GuestCount: len(found.GuestIDs),
+		RootFree: describeSpace(found.RootDisk).FreePercent, Zombies: found.Zombies, Wild: found.Wild,
 	}
 	var used inventory.Resources
 	if found.Down {
 		described.Problem, described.LastMeasured = problemDown, latest.Time
 	} else {
 		used, described.LastMeasured = s.current(latest)
+	}
+	switch {
+	case found.Down:
+	case isNearlyFull(described.RootFree):
+		described.Problem, described.Message = problemNearlyFull, rootDiskMessage(found.RootDisk)
+	case len(found.Zombies) > 0:
+		described.Problem = problemZombies
+		described.Message = fmt.Sprintf("It runs guests that the platform has elsewhere, or as ended: %v", found.Zombies)
 	}
 	described.capacity = capacity{
 		Cores: found.Physical.Cores, CPUAllocatable: found.Allocatable.Cores,

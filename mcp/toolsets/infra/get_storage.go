@@ -3,6 +3,7 @@ package infra
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"example.com/spanglass/internal/inventory"
@@ -38,7 +39,8 @@ type storage struct {
 	Name     string `json:"name"`
 	Platform string `json:"platform"`
 	State    string `json:"state"`
-	Problem  string `json:"problem,omitempty" jsonschema:"nearly_full: under 10% is free"`
+	Problem  string `json:"problem,omitempty" jsonschema:"inactive, or nearly_full: under 10% is free"`
+	Message  string `json:"message,omitempty"`
 	Type     string `json:"type"`
 	Driver   string `json:"driver,omitempty"`
 	Local    bool   `json:"local" jsonschema:"Each node has its own"`
@@ -112,7 +114,13 @@ func (s *survey) storageOf(node inventory.Node) []storage {
 	var usable []storage
 	for _, found := range s.storage.value {
 		if reaches(node, found) {
-			usable = append(usable, s.describeStorage(found, spaceOn(node, found), nil))
+			measured := spaceOn(node, found)
+			if slices.Contains(found.InactiveOn, node.Name) {
+				found.State, found.InactiveOn, measured = problemInactive, []string{node.Name}, nil
+			} else {
+				found.InactiveOn = nil
+			}
+			usable = append(usable, s.describeStorage(found, measured, nil))
 		}
 	}
 	return fullestFirst(usable)
@@ -139,10 +147,22 @@ func (s *survey) describeStorage(found inventory.Storage, measured *inventory.Sp
 		ID: s.shownID(found.ID), Name: found.Name, Platform: s.Name, State: found.State, Type: found.Type, Driver: found.Driver,
 		Local: found.Local, space: describeSpace(measured), Nodes: byNode,
 	}
-	if free := described.leastFree(); free != nil && *free < nearlyFullPercentFree {
+	switch {
+	case len(found.InactiveOn) > 0:
+		described.Problem = problemInactive
+		described.Message = fmt.Sprintf("Not active on %d of the nodes that are up: %s", len(found.InactiveOn), quoteSome(found.InactiveOn))
+	case isNearlyFull(described.leastFree()):
 		described.Problem = problemNearlyFull
 	}
 	return described
+}
+
+func isNearlyFull(freePercent *float64) bool {
+	return freePercent != nil && *freePercent < nearlyFullPercentFree
+}
+
+func rootDiskMessage(disk *inventory.Space) string {
+	return fmt.Sprintf("Its root disk has %g%% free", or(describeSpace(disk).FreePercent, 0))
 }
 
 func describeSpace(measured *inventory.Space) space {
@@ -164,7 +184,7 @@ func (s storage) leastFree() *float64 {
 
 func fullestFirst(all []storage) []storage {
 	slices.SortFunc(all, func(a, b storage) int {
-		return cmp.Or(smallestFirst(a.leastFree(), b.leastFree()), byID(a.ID, b.ID, a.Name, b.Name))
+		return cmp.Or(problemsFirst(a.Problem, b.Problem), smallestFirst(a.leastFree(), b.leastFree()), byID(a.ID, b.ID, a.Name, b.Name))
 	})
 	return all
 }

@@ -12,12 +12,14 @@ import (
 // mostPlacements are shown, and beyond them any that reach into the window.
 const mostPlacements = 10
 
+const mostSnapshots = 10
+
 var getVM = tool.Read(tool.Spec{
 	Name:   "get_vm",
 	Listed: true,
 	Needs:  needsPlatform,
-	Description: "Shows one VM or container: state, error or scheduler message, disks, NICs, CPU, memory and I/O over " +
-		"the window, where it has run, and the services on it.",
+	Description: "Shows one VM or container: state, why it is pending or who stopped it, disks, NICs, backups, " +
+		"CPU, memory and I/O over the window, where it has run, and the services on it.",
 	Example: getVMIn{VMID: "web-1"},
 }, runGetVM)
 
@@ -30,7 +32,11 @@ type getVMIn struct {
 type getVMOut struct {
 	guest
 	Type              string            `json:"type" jsonschema:"vm or container"`
-	Owner             string            `json:"owner,omitempty"`
+	Group             string            `json:"group,omitempty"`
+	StoppedBy         string            `json:"stopped_by,omitempty" jsonschema:"The user who asked"`
+	LockedBy          string            `json:"locked_by,omitempty"`
+	LockedAt          time.Time         `json:"locked_at,omitzero"`
+	Pending           *pending          `json:"pending,omitempty" jsonschema:"What it waits for"`
 	Created           time.Time         `json:"created,omitzero"`
 	CPUAllocated      *float64          `json:"cpu_allocated_cores,omitempty" jsonschema:"Its share of the node"`
 	LastError         string            `json:"last_error,omitempty" jsonschema:"May be older than the present state"`
@@ -39,6 +45,8 @@ type getVMOut struct {
 	Services          []hosting.Service `json:"services,omitempty" jsonschema:"Those whose telemetry in the window names it as their host"`
 	Disks             []disk            `json:"disks"`
 	NICs              []nic             `json:"nics"`
+	Snapshots         []snapshot        `json:"snapshots,omitempty" jsonschema:"Newest first"`
+	Backups           *backups          `json:"backups,omitempty"`
 	Monitoring        *monitoring       `json:"monitoring,omitempty"`
 	History           []placement       `json:"history" jsonschema:"Newest first"`
 }
@@ -64,6 +72,18 @@ type placement struct {
 	Start   time.Time `json:"start,omitzero"`
 	End     time.Time `json:"end,omitzero"`
 	EndedBy string    `json:"ended_by,omitempty" jsonschema:"found_down if nobody asked: it crashed, or shut itself down"`
+	By      string    `json:"by,omitempty" jsonschema:"The user who asked"`
+}
+
+type snapshot struct {
+	Name   string    `json:"name"`
+	DiskID *int      `json:"disk,omitempty" jsonschema:"Absent if it is of the whole guest"`
+	Time   time.Time `json:"time,omitzero"`
+}
+
+type backups struct {
+	Count int       `json:"count"`
+	Last  time.Time `json:"last,omitzero"`
 }
 
 func runGetVM(ctx context.Context, call *tool.Call, in getVMIn) (getVMOut, error) {
@@ -81,6 +101,9 @@ func runGetVM(ctx context.Context, call *tool.Call, in getVMIn) (getVMOut, error
 	s.try(ctx, &samples, &s.nodes)
 
 	out := s.detail(found)
+	if isPending(found.Guest) {
+		out.Pending = s.explainPending(ctx, found)
+	}
 	out.Services = hosting.New(call.Insight()).ServicesOn(ctx, s.Name, found, in.Range())
 	if samples.known {
 		out.Monitoring = monitor(call, samples.value, in.Range())
@@ -99,8 +122,9 @@ func runGetVM(ctx context.Context, call *tool.Call, in getVMIn) (getVMOut, error
 func (s *survey) detail(found inventory.GuestDetail) getVMOut {
 	out := getVMOut{
 		guest: s.describeGuest(found.Guest, found.Latest, s.downNodes()[found.NodeID]),
-		Type:  "vm", Owner: found.Owner, Created: found.Created, CPUAllocated: found.AllocatedCores,
-		ReportedAddresses: found.Latest.Addresses,
+		Type:  "vm", Group: found.Group, Created: found.Created, CPUAllocated: found.AllocatedCores,
+		ReportedAddresses: found.Latest.Addresses, Backups: (*backups)(found.Backups),
+		StoppedBy: found.StoppedBy, LockedBy: found.Lock.By, LockedAt: found.Lock.Since,
 	}
 	if found.Container {
 		out.Type = "container"
@@ -122,6 +146,13 @@ func (s *survey) detail(found inventory.GuestDetail) getVMOut {
 		out.Disks = append(out.Disks, disk{
 			ID: d.ID, Target: d.Target, Image: d.Image, Storage: d.Storage, Size: d.SizeMB, OnStorage: d.UsedMB,
 		})
+	}
+	for i, saved := range found.Snapshots {
+		if i == mostSnapshots {
+			s.call.Truncate("snapshots has the newest %d of %d.", i, len(found.Snapshots))
+			break
+		}
+		out.Snapshots = append(out.Snapshots, snapshot(saved))
 	}
 	for _, n := range found.NICs {
 		out.NICs = append(out.NICs, nic(n))

@@ -20,10 +20,13 @@ var getVMs = tool.Read(tool.Spec{
 }, runGetVMs)
 
 type guestsIn struct {
-	Name   string `json:"name,omitempty" jsonschema:"Part of the name"`
-	State  string `json:"state,omitempty" alias:"status" jsonschema:"One such as running, or any that is failed, off or a problem"`
-	Node   string `json:"node,omitempty" alias:"host" jsonschema:"Name or id"`
-	SortBy string `json:"sort_by,omitempty" enum:"problem,cpu,memory,name,id" default:"problem" jsonschema:"cpu and memory go by use"`
+	Name    string `json:"name,omitempty" jsonschema:"Part of the name"`
+	State   string `json:"state,omitempty" alias:"status" jsonschema:"One such as running, or any that is failed, off or a problem"`
+	Node    string `json:"node,omitempty" alias:"host" jsonschema:"Name or id"`
+	Cluster string `json:"cluster,omitempty" jsonschema:"Name"`
+	Owner   string `json:"owner,omitempty" alias:"user,group" jsonschema:"User or group; adds its quotas"`
+	Label   string `json:"label,omitempty" alias:"tag" jsonschema:"Label or tag"`
+	SortBy  string `json:"sort_by,omitempty" enum:"problem,cpu,memory,name,id" default:"problem" jsonschema:"cpu and memory go by use"`
 	paging
 	anyPlatform
 }
@@ -36,6 +39,7 @@ type getVMsOut struct {
 type guestCounts struct {
 	Total   int            `json:"total"`
 	ByState map[string]int `json:"by_state" jsonschema:"Counted before the state filter"`
+	Quotas  []quota        `json:"quotas,omitempty" jsonschema:"Of the owner, fullest first"`
 }
 
 func runGetVMs(ctx context.Context, call *tool.Call, in guestsIn) (getVMsOut, error) {
@@ -69,7 +73,7 @@ func listGuests(ctx context.Context, call *tool.Call, in guestsIn, kind guestKin
 		return nil, guestCounts{}, err
 	}
 	answers, err := keepAnswered(askAll(ctx, all, func(ctx context.Context, s *survey) ([]candidate, error) {
-		return s.candidates(ctx, in.Node)
+		return s.candidates(ctx, in)
 	}))
 	if err != nil {
 		return nil, guestCounts{}, err
@@ -78,6 +82,7 @@ func listGuests(ctx context.Context, call *tool.Call, in guestsIn, kind guestKin
 	if len(found) == 0 && in.Node != "" {
 		call.Hint("No visible guest is on that node.")
 	}
+	found = withLabel(call, ownedBy(call, found, in.Owner), in.Label)
 
 	var listed []candidate
 	counts, others, unmeasured := guestCounts{ByState: map[string]int{}}, 0, 0
@@ -108,6 +113,12 @@ func listGuests(ctx context.Context, call *tool.Call, in guestsIn, kind guestKin
 		call.Hint("None is in that state; by_state has the states that they are in.")
 	}
 	counts.Total = len(listed)
+	for _, one := range answers {
+		counts.Quotas = append(counts.Quotas, one.quotasOf(ctx, in.Owner)...)
+	}
+	if in.Owner != "" && len(counts.Quotas) == 0 {
+		call.Hint("No quota of that owner is visible: it has none, or the datasource's user may not see them.")
+	}
 	order := guestOrder(in.SortBy)
 	slices.SortFunc(listed, func(a, b candidate) int { return order(a.shown, b.shown) })
 
@@ -126,12 +137,15 @@ func listGuests(ctx context.Context, call *tool.Call, in guestsIn, kind guestKin
 	return shown, counts, nil
 }
 
-func (s *survey) candidates(ctx context.Context, wantedNode string) ([]candidate, error) {
+func (s *survey) candidates(ctx context.Context, in guestsIn) ([]candidate, error) {
 	if err := s.read(ctx, &s.guests, &s.guestSamples, &s.nodes); err != nil {
 		return nil, err
 	}
 	s.warnIfEmpty(len(s.guests.value), "guests")
-	found, err := s.guestsOn(wantedNode)
+	found, err := s.guestsOn(in.Node)
+	if err == nil {
+		found, err = s.inCluster(found, in.Cluster)
+	}
 	candidates := make([]candidate, len(found))
 	for i, shown := range s.describeGuests(found) {
 		candidates[i] = candidate{shown: shown, found: found[i], from: s}
@@ -194,8 +208,10 @@ func stateFilter(wanted string, platforms []*survey) (func(inventory.Phase, gues
 		return func(_ inventory.Phase, g guest) bool { return g.Problem != "" }, nil
 	case "failed", "failure", "error":
 		return func(phase inventory.Phase, _ guest) bool { return phase == inventory.Failed || phase == inventory.Lost }, nil
-	case problemLost, problemNodeDown, problemUnplaceable:
+	case problemLost, problemNodeDown, problemUnplaceable, problemFoundDown, problemNearlyFull:
 		return func(_ inventory.Phase, g guest) bool { return g.Problem == state }, nil
+	case "locked":
+		return func(_ inventory.Phase, g guest) bool { return g.Lock != "" }, nil
 	case "off":
 		return func(phase inventory.Phase, _ guest) bool { return phase == inventory.Off }, nil
 	case "active":

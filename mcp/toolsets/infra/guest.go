@@ -14,7 +14,7 @@ type guest struct {
 	Name         string    `json:"name"`
 	Platform     string    `json:"platform"`
 	State        string    `json:"state"`
-	Problem      string    `json:"problem,omitempty" jsonschema:"failed, lost, node_down or cannot_be_placed"`
+	Problem      string    `json:"problem,omitempty" jsonschema:"failed, lost, node_down, found_down, cannot_be_placed or nearly_full"`
 	Message      string    `json:"message,omitempty" jsonschema:"What the platform last said of the problem"`
 	Node         string    `json:"node,omitempty"`
 	Cores        *float64  `json:"cores,omitempty" jsonschema:"Virtual CPUs"`
@@ -23,12 +23,19 @@ type guest struct {
 	MemoryUsed   *float64  `json:"memory_used_mb,omitempty" jsonschema:"With the guest's own caches"`
 	LastMeasured time.Time `json:"last_measured,omitzero" jsonschema:"Given in place of use that is not current"`
 	Addresses    []string  `json:"addresses,omitempty"`
+	StoppedAt    time.Time `json:"stopped_at,omitzero" jsonschema:"In a list, only if it was found down"`
+	RootFree     *float64  `json:"root_disk_free_percent,omitempty"`
+	Owner        string    `json:"owner,omitempty"`
+	Labels       []string  `json:"labels,omitempty"`
+	Lock         string    `json:"lock,omitempty" jsonschema:"Its level on OpenNebula, or its reason on Proxmox"`
 }
 
 func (s *survey) describeGuest(found inventory.Guest, latest inventory.Sample, nodeIsDown bool) guest {
 	described := guest{
 		ID: found.ID, Name: found.Name, Platform: s.Name, State: found.State, Problem: problemOf(found, nodeIsDown),
 		Node: found.Node, Cores: found.Size.Cores, Memory: found.Size.MemoryMB, Addresses: inventory.Assigned(found.NICs),
+		StoppedAt: found.StoppedAt, RootFree: describeSpace(found.RootDisk).FreePercent,
+		Owner: found.Owner, Labels: found.Labels, Lock: found.Lock.Kind,
 	}
 	// An error stays in the record after a recovery, so it is shown only beside a state that it can explain.
 	switch described.Problem {
@@ -36,6 +43,8 @@ func (s *survey) describeGuest(found inventory.Guest, latest inventory.Sample, n
 		described.Message = found.Error
 	case problemUnplaceable:
 		described.Message = found.SchedulerMessage
+	case problemNearlyFull:
+		described.Message = rootDiskMessage(found.RootDisk)
 	}
 	// The last sample of a guest stays after it has stopped.
 	var used inventory.Resources
@@ -70,18 +79,25 @@ func problemOf(guest inventory.Guest, nodeIsDown bool) string {
 		return problemNodeDown
 	case guest.Phase == inventory.Lost:
 		return problemLost
-	case guest.Phase == inventory.Waiting && guest.SchedulerMessage != "":
+	case guest.FoundDown:
+		return problemFoundDown
+	case isPending(guest) && guest.SchedulerMessage != "":
 		return problemUnplaceable
+	case isNearlyFull(describeSpace(guest.RootDisk).FreePercent):
+		return problemNearlyFull
 	}
 	return ""
 }
+
+// isPending is false of a guest on hold, which keeps the scheduler's message although none is trying to place it.
+func isPending(guest inventory.Guest) bool { return guest.State == "pending" }
 
 func guestOrder(sortBy string) func(a, b guest) int {
 	return func(a, b guest) int {
 		var order int
 		switch sortBy {
 		case "problem":
-			order = problemsFirst(a.Problem, b.Problem)
+			order = cmp.Or(problemsFirst(a.Problem, b.Problem), foundDownLast(a, b))
 		case "cpu":
 			order = largestFirst(a.CPUUsed, b.CPUUsed)
 		case "memory":
@@ -91,4 +107,18 @@ func guestOrder(sortBy string) func(a, b guest) int {
 		}
 		return cmp.Or(order, cmp.Compare(a.ID, b.ID), cmp.Compare(a.Platform, b.Platform))
 	}
+}
+
+// foundDownLast puts such guests after the others, newest first. Those that their owners shut down
+// from inside are among them, and may be so many that they would hide the rest.
+func foundDownLast(a, b guest) int {
+	switch isA, isB := a.Problem == problemFoundDown, b.Problem == problemFoundDown; {
+	case isA && isB:
+		return b.StoppedAt.Compare(a.StoppedAt)
+	case isA:
+		return 1
+	case isB:
+		return -1
+	}
+	return 0
 }

@@ -11,78 +11,6 @@ import (
 	"example.com/spanglass/internal/fault"
 )
 
-func TestVMsWithAProblemComeFirstAndSayWhy(t *testing.T) {
-	cloud := one.Example(noon)
-	result := agentOf(t, start(t)).Call(t, "get_vms", args{})
-	want(t, result, paths{
-		"total":         "8",
-		"vms.*.id":      `[13, 14, 15, 0, 11, 12, 16, 17]`,
-		"vms.*.state":   `["boot_failure", "unknown", "pending", "running", "running", "poweroff", "running", "undeployed"]`,
-		"vms.*.problem": `["failed", "node_down", "cannot_be_placed", null, null, null, null, null]`,
-		"vms.0.message": fmt.Sprintf("%q", vmOf(&cloud, 13).Error),
-		"vms.2.message": fmt.Sprintf("%q", vmOf(&cloud, 15).SchedulerMessage),
-		// An undeployed guest has a history, but no node.
-		"vms.*.node": `["kvm-1", "kvm-2", null, "kvm-1", "kvm-1", "kvm-1", "kvm-1", null]`,
-		// Guest 12 stopped three minutes ago and still has a recent sample. Guest 16 is truly idle.
-		"vms.*.cpu_used_cores": `[null, null, null, 1.5, 3.9, null, 0, null]`,
-		"vms.3": `{"id": 0, "name": "web-1", "platform": "opennebula", "state": "running", "node": "kvm-1", "cores": 2,
-			"cpu_used_cores": 1.5, "memory_mb": 4096, "memory_used_mb": 3072, "addresses": ["10.0.0.10", "fd00::10", "203.0.113.8"]}`,
-	})
-	result.WantNotes(t, `"kvm-2"`, "get_containers")
-}
-
-func TestFiltersAndOrdersSelectTheRightGuests(t *testing.T) {
-	agent := agentOf(t, start(t))
-	for _, test := range []struct {
-		arguments args
-		ids       string
-	}{
-		{args{"state": "RUNNING"}, "[0, 11, 16]"},
-		{args{"state": "failed"}, "[13, 14]"},
-		{args{"state": "Boot Failure"}, "[13]"},
-		{args{"state": "problem"}, "[13, 14, 15]"},
-		{args{"state": "cannot_be_placed"}, "[15]"},
-		{args{"state": "off"}, "[12, 17]"},
-		{args{"name": "WORK"}, "[16, 17]"},
-		{args{"node": "kvm-2"}, "[14]"},
-		{args{"node": 0, "state": "running", "name": "-1"}, "[0, 11]"},
-		{args{"sort_by": "cpu", "limit": 4}, "[11, 0, 16, 12]"},
-		{args{"sort_by": "memory", "limit": 3}, "[11, 0, 16]"},
-		{args{"sort_by": "name", "limit": 3}, "[12, 15, 13]"},
-		{args{"sort_by": "id", "offset": 6}, "[16, 17]"},
-	} {
-		t.Run(fmt.Sprint(test.arguments), func(t *testing.T) {
-			want(t, agent.Call(t, "get_vms", test.arguments), paths{"vms.*.id": test.ids})
-		})
-	}
-}
-
-func TestAnEmptyListOfGuestsSaysWhy(t *testing.T) {
-	agent := agentOf(t, start(t))
-	for note, arguments := range map[string]args{
-		`Did you mean "worker"`: {"name": "wroker"},
-		"get_containers lists":  {"name": "proxy"},
-		"by_state":              {"state": "stopped"},
-		"No visible guest":      {"node": "kvm-3"},
-	} {
-		result := agent.Call(t, "get_vms", arguments)
-		want(t, result, paths{"vms": "[]", "total": "0"})
-		result.WantNotes(t, note)
-	}
-	want(t, agent.Call(t, "get_vms", args{"state": "stopped"}), paths{"by_state.poweroff": "1"})
-	agent.Call(t, "get_vms", args{"state": "runnnig"}).WantError(t, fault.InvalidArgument, `Did you mean "running"`)
-	agent.Call(t, "get_vms", args{"state": "done"}).WantError(t, fault.InvalidArgument, "by its id")
-}
-
-func TestAContainerIsAGuestOfAnLXCHost(t *testing.T) {
-	agent := agentOf(t, start(t))
-	want(t, agent.Call(t, "get_containers", args{}), paths{"total": "1", "containers": `[{"id": 18, "name": "proxy",
-		"platform": "opennebula", "state": "running", "node": "lxc-1", "cpu_used_cores": 0.05, "memory_mb": 1024,
-		"memory_used_mb": 256, "addresses": ["10.0.0.18"]}]`})
-	want(t, agent.Call(t, "get_vm", args{"vmid": "proxy"}), paths{"type": `"container"`})
-	agent.Call(t, "get_containers", args{"name": "web"}).WantNotes(t, "get_vms lists")
-}
-
 func TestPagesOfGuestsLoseAndRepeatNothing(t *testing.T) {
 	const count = 230
 	agent := agentOf(t, start(t), func(cloud *one.Cloud) {
@@ -154,24 +82,6 @@ func TestAGuestIsFoundByIDNameOrAddress(t *testing.T) {
 	for _, absent := range []any{404, -1, 1 << 32, "10.0.0.1", "fe80::1", "one-404", "old", 1.5} {
 		call(absent).WantError(t, fault.NotFound)
 	}
-}
-
-func TestOneGuestShowsItsDisksNICsAndPlacements(t *testing.T) {
-	agent := agentOf(t, start(t))
-	want(t, agent.Call(t, "get_vm", args{"vmid": "web-1"}), paths{
-		"node": `"kvm-1"`, "cores": "2", "cpu_allocated_cores": "0.5", "cpu_used_cores": "1.5",
-		"created": `"2026-03-01T12:00:00Z"`,
-		"disks": `[{"id": 0, "target": "vda", "image": "debian-13", "storage": "images", "size_mb": 10240, "on_storage_mb": 2048},
-			{"id": 1, "target": "vdb", "size_mb": 512}]`,
-		"nics.*.network": `["private", "public"]`, "nics.*.alias": "[false, true]",
-		"history": `[{"node": "kvm-1", "start": "2026-03-04T07:00:00Z"},
-			{"node": "kvm-2", "start": "2026-03-01T12:00:00Z", "end": "2026-03-04T07:00:00Z", "ended_by": "live_migrate"}]`,
-	})
-	want(t, agent.Call(t, "get_vm", args{"vmid": "batch"}),
-		paths{"history.0.ended_by": `"found_down"`, "cpu_used_cores": "null"})
-	want(t, agent.Call(t, "get_vm", args{"vmid": "queue"}), paths{"problem": `"node_down"`})
-	want(t, agent.Call(t, "get_vm", args{"vmid": "big"}),
-		paths{"problem": `"cannot_be_placed"`, "node": "null", "history": "[]"})
 }
 
 func TestAnErrorFromBeforeARecoveryIsNotAProblem(t *testing.T) {

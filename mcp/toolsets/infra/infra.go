@@ -8,6 +8,7 @@ import (
 	"math"
 	"strings"
 
+	"example.com/spanglass/internal/inventory"
 	"example.com/spanglass/internal/suggest"
 	"example.com/spanglass/mcp/tool"
 )
@@ -35,6 +36,10 @@ const (
 	problemNodeDown    = "node_down"
 	problemUnplaceable = "cannot_be_placed"
 	problemNearlyFull  = "nearly_full"
+	problemFoundDown   = inventory.EndedFoundDown
+	problemInactive    = "inactive"
+	problemZombies     = "zombies"
+	problemQuota       = "quota_reached"
 	problemNoLeases    = "no_free_leases"
 )
 

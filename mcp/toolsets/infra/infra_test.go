@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"example.com/spanglass/dev/testenv"
+	"example.com/spanglass/dev/testenv/onedtest"
 	one "example.com/spanglass/dev/testenv/opennebulatest"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/mcp/tool"
@@ -24,7 +25,9 @@ import (
 	"example.com/spanglass/tenancy/token"
 )
 
-func TestMain(m *testing.M) { os.Exit(testenv.Run(m.Run)) }
+var oned = onedtest.New()
+
+func TestMain(m *testing.M) { os.Exit(testenv.Run(func() int { return oned.Run(m.Run) })) }
 
 type args = testenv.Args
 

@@ -1,38 +1,12 @@
 package infra_test
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
 	one "example.com/spanglass/dev/testenv/opennebulatest"
 	"example.com/spanglass/internal/fault"
 )
-
-func TestNodesTellAllocatedFromMeasuredInCoresAndMiB(t *testing.T) {
-	agent := agentOf(t, start(t), func(cloud *one.Cloud) { cloud.Hosts[0].Samples = one.Steady(noon, 250, 20<<20) })
-	// Its guests reserve 4 + 4 × 0.5 cores and 16 + 4 + 3 × 1 GiB, the one that is powered off included.
-	want(t, agent.Call(t, "get_nodes", args{}), paths{"nodes.2": `{
-		"id": 0, "name": "kvm-1", "platform": "opennebula", "state": "monitored", "cluster": "default", "hypervisor": "kvm",
-		"guest_count": 5, "cores": 8, "cpu_allocatable_cores": 16, "cpu_allocated_cores": 6, "cpu_used_cores": 2.5,
-		"memory_mb": 32768, "memory_allocatable_mb": 30720, "memory_allocated_mb": 23552, "memory_used_mb": 20480,
-		"cpu_used_percent": 31.3, "memory_used_percent": 62.5}`})
-}
-
-func TestDownNodesComeFirstWithAWarningAndNoInventedFigures(t *testing.T) {
-	result := agentOf(t, start(t)).Call(t, "get_nodes", args{})
-	want(t, result, paths{
-		"total":                  "4",
-		"nodes.*.name":           `["kvm-2", "kvm-3", "kvm-1", "lxc-1"]`,
-		"nodes.*.state":          `["error", "offline", "monitored", "monitored"]`,
-		"nodes.*.problem":        `["down", "down", null, null]`,
-		"nodes.*.cores":          `[16, null, 8, 4]`,
-		"nodes.*.cpu_used_cores": `[null, null, 6, 0]`,
-		"nodes.*.last_measured":  `["2026-03-04T11:20:00Z", null, null, null]`,
-		"nodes.0.message":        fmt.Sprintf("%q", one.Example(noon).Hosts[1].Error),
-	})
-	result.WantNotes(t, `(2 of 4): "kvm-2", "kvm-3"`)
-}
 
 func TestAnOldSampleOfANodeDoesNotPassForCurrentUse(t *testing.T) {
 	agent := agentOf(t, start(t), func(cloud *one.Cloud) { cloud.Hosts[0].Samples = one.Steady(noon.Add(-time.Hour), 600, 1) })
@@ -129,22 +103,6 @@ func TestANodeIsFoundAsPeopleWriteIt(t *testing.T) {
 	agent.Call(t, "get_node_status", call("kvm-2.c.example")).WantError(t, fault.NotFound)
 	agent.Call(t, "get_node_status", call("10")).WantError(t, fault.NotFound, "get_nodes")
 	agent.Call(t, "get_vms", call("kmv-1")).WantError(t, fault.NotFound, `Did you mean "kvm-1"`)
-}
-
-func TestClusterStatusAddsUpTheNodesThatAreUpAndListsEveryProblem(t *testing.T) {
-	result := agentOf(t, start(t)).Call(t, "get_cluster_status", args{})
-	want(t, result, paths{
-		"platforms": `[{"platform": "opennebula", "version": "7.4.0", "quorum": "standalone", "role": "solo"}]`,
-		"totals": `{"nodes": 4, "nodes_by_state": {"error": 1, "monitored": 2, "offline": 1},
-			"cores": 12, "cpu_allocatable_cores": 20, "cpu_allocated_cores": 6.5, "cpu_used_cores": 6,
-			"memory_mb": 40960, "memory_allocatable_mb": 38912, "memory_allocated_mb": 24576, "memory_used_mb": 26624,
-			"vms": 8, "containers": 1,
-			"guests_by_state": {"boot_failure": 1, "pending": 1, "poweroff": 1, "running": 4, "undeployed": 1, "unknown": 1}}`,
-		"clusters.*.name": `["default", "edge"]`, "clusters.*.cores": "[8, 4]",
-		"problems.*.name":    `["kvm-2", "kvm-3", "images", "public", "lab", "cache", "queue", "big"]`,
-		"problems.*.problem": `["down", "down", "nearly_full", "no_free_leases", "failed", "failed", "node_down", "cannot_be_placed"]`,
-	})
-	result.WantNotes(t, "leave out the nodes that are down")
 }
 
 func TestClusterStatusAnswersWithoutALeader(t *testing.T) {

@@ -42,7 +42,8 @@ func TestProxmox(t *testing.T) {
 		want(t, nodes, paths{"total": "3", "nodes.*.name": `["pve3", "pve1", "pve2"]`, "nodes.0.problem": `"down"`, "nodes.0.cores": "null",
 			"nodes.1": `{"name": "pve1", "platform": "proxmox", "state": "online", "cluster": "lab", "guest_count": 3, "cores": 8,
 				"cpu_allocated_cores": 6, "cpu_used_cores": 6, "cpu_used_percent": 75,
-				"memory_mb": 32768, "memory_allocated_mb": 20480, "memory_used_mb": 24576, "memory_used_percent": 75}`})
+				"memory_mb": 32768, "memory_allocated_mb": 20480, "memory_used_mb": 24576, "memory_used_percent": 75,
+				"root_disk_free_percent": 80}`})
 		nodes.WantNotes(t, "(1 of 3)", "pve3")
 		networks := agent.Call(t, "get_networks", args{})
 		want(t, networks, paths{"networks.*.name": `["vmbr1", "vmbr0"]`, "networks.*.problem": `["failed", null]`,

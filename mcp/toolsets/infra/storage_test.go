@@ -45,18 +45,6 @@ func TestOneFullNodeAmongManyIsAProblemOfItsLocalStorage(t *testing.T) {
 		paths{"problems.2.node": `"kvm-17"`, "problems.2.message": `"0% free"`})
 }
 
-func TestNetworksCountLeasesOverAllTheirRanges(t *testing.T) {
-	want(t, agentOf(t, start(t)).Call(t, "get_networks", args{}), paths{
-		"networks.*.name":        `["public", "lab", "private"]`,
-		"networks.*.problem":     `["no_free_leases", "failed", null]`,
-		"networks.*.leases_free": "[0, 0, 241]",
-		"networks.1.message":     fmt.Sprintf("%q", one.Example(noon).Networks[2].Error),
-		"networks.2": `{"id": 0, "name": "private", "platform": "opennebula", "state": "ready", "driver": "bridge", "bridge": "onebr0",
-			"vlan": "210", "leases_total": 250, "leases_used": 9, "leases_free": 241,
-			"ranges": [{"first": "10.0.0.10", "size": 200}, {"first": "fd00::10", "size": 50}]}`,
-	})
-}
-
 func TestAHugeRangeDoesNotOverflowAndManyRangesAreCut(t *testing.T) {
 	agent := agentOf(t, start(t), func(cloud *one.Cloud) {
 		cloud.Networks[0].Ranges[1].Size = math.MaxUint64

@@ -30,6 +30,8 @@ type survey struct {
 	guests       part[[]inventory.Guest]
 	storage      part[[]inventory.Storage]
 	networks     part[[]inventory.Network]
+	quotas       part[[]inventory.Quota]
+	images       part[[]inventory.FailedImage]
 	nodeSamples  part[map[int]inventory.Sample]
 	guestSamples part[map[int]inventory.Sample]
 }
@@ -40,6 +42,8 @@ func (s *survey) open(p inventory.Platform) {
 	s.guests.what, s.guests.fetch = "The list of guests", p.Guests
 	s.storage.what, s.storage.fetch = "The list of storage", p.Storage
 	s.networks.what, s.networks.fetch = "The list of networks", p.Networks
+	s.quotas.what, s.quotas.fetch = "The list of quotas", p.Quotas
+	s.images.what, s.images.fetch = "The list of images", p.FailedImages
 	s.nodeSamples.what, s.nodeSamples.fetch = "The current use of nodes", p.LatestNodeSamples
 	s.guestSamples.what, s.guestSamples.fetch = "The current use of guests", p.LatestGuestSamples
 }

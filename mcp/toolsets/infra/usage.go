@@ -53,9 +53,13 @@ func monitor(call *tool.Call, all []inventory.Sample, window timespec.Range) *mo
 	}
 	summary := summarise(samples)
 	unmeasured := min(window.End.Sub(summary.End), call.Now().Sub(summary.End))
-	period := samples[0].Period
+	period := longestPeriod(samples)
 	if period > time.Minute {
-		call.Warn("Each sample is the mean of %s, which flattens peaks.", timespec.FormatDuration(period))
+		which := "Each sample"
+		if samples[len(samples)-1].Period < period {
+			which = "Each older sample"
+		}
+		call.Warn("%s is the mean of %s, which flattens peaks.", which, timespec.FormatDuration(period))
 	}
 	if gap := max(staleAfter, 2*period); summary.Start.Sub(window.Start) > gap || unmeasured > gap {
 		call.Warn("Monitoring covers only part of the window, from %s.", span(samples))
@@ -71,6 +75,13 @@ func monitor(call *tool.Call, all []inventory.Sample, window timespec.Range) *mo
 		}
 	}
 	return summary
+}
+
+func longestPeriod(samples []inventory.Sample) (longest time.Duration) {
+	for _, sample := range samples {
+		longest = max(longest, sample.Period)
+	}
+	return longest
 }
 
 func span(samples []inventory.Sample) string {
@@ -89,7 +100,7 @@ func summarise(samples []inventory.Sample) *monitoring {
 	// A step shorter than the time between samples would show gaps that are none.
 	steps := min(max(len(samples)-1, 1), mostSteps)
 	minutes := max(int(math.Ceil(end.Sub(start).Minutes()/float64(steps))), 1)
-	step := time.Duration(minutes) * time.Minute
+	step := max(time.Duration(minutes)*time.Minute, longestPeriod(samples))
 	g := grid{samples: samples, step: step, steps: max(int((end.Sub(start)+step-1)/step), 1)}
 	return &monitoring{
 		Samples: len(samples), Start: start, End: end, StepSeconds: int(step.Seconds()),
@@ -109,7 +120,7 @@ type grid struct {
 	steps   int
 }
 
-// mean is a sum over a weight: of figures over their count, or of bytes over seconds.
+// mean is a sum over a weight: of figures over the time that they stand for, or of bytes over seconds.
 type mean struct{ sum, weight float64 }
 
 func (g grid) add(means []mean, at time.Time, sum, weight float64) {
@@ -122,7 +133,9 @@ func (g grid) level(figure func(inventory.Sample) *float64, decimals int) *measu
 	means, peak, last := make([]mean, g.steps), 0.0, 0.0
 	for _, sample := range g.samples {
 		if value := figure(sample); value != nil {
-			g.add(means, sample.Time, *value, 1)
+			// The mean of half an hour counts for thirty of a minute.
+			weight := max(sample.Period.Minutes(), 1)
+			g.add(means, sample.Time, *value*weight, weight)
 			peak, last = max(peak, *value), *value
 		}
 	}
