@@ -35,19 +35,15 @@ import (
 	"example.com/spanglass/dev/testenv/backends"
 )
 
-// Suite is the cloud of one package's tests. Those that run a command must not be parallel with any.
+// Suite is the cloud of one package's tests. Only one may run commands, and not beside any other.
 type Suite struct {
 	*backends.Suite
-
-	mu sync.Mutex
-	// commands counts those sent to each VM.
-	commands map[int]int
 }
 
 // New declares a suite, and starts nothing.
 func New() *Suite {
 	own := &backends.Own{Kind: "opennebula", Start: start}
-	return &Suite{Suite: backends.New(backends.Config{Own: own}), commands: map[int]int{}}
+	return &Suite{Suite: backends.New(backends.Config{Own: own})}
 }
 
 func start(ctx context.Context) (backends.Running, error) {
@@ -87,16 +83,17 @@ func (s *story) serve(w http.ResponseWriter, r *http.Request) {
 // so requests about a VM are told apart by how many it has been sent.
 func (s *Suite) URL(t testing.TB) string {
 	t.Helper()
-	cloud := s.Get(t).Own
+	cloud, commands := s.Get(t).Own, map[int]int{}
+	var mu sync.Mutex
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body) // oned refuses half a call
 		method, id := vmCall(body)
-		s.mu.Lock()
+		mu.Lock()
 		if method == "exec" {
-			s.commands[id]++
+			commands[id]++
 		}
-		url := fmt.Sprintf("%s%s?commands=%d", cloud, r.URL.Path, s.commands[id])
-		s.mu.Unlock()
+		url := fmt.Sprintf("%s%s?commands=%d", cloud, r.URL.Path, commands[id])
+		mu.Unlock()
 		pass(w, r, url, body, func([]byte) {})
 	}))
 	t.Cleanup(front.Close)
@@ -134,5 +131,5 @@ func pass(w http.ResponseWriter, r *http.Request, url string, body []byte, befor
 	before(reply)
 	w.Header().Set("Content-Type", response.Header.Get("Content-Type"))
 	w.WriteHeader(response.StatusCode)
-	_, _ = w.Write(reply) //nolint:gosec // a backend's own reply, to a test
+	_, _ = w.Write(reply)
 }

@@ -20,7 +20,7 @@ const (
 	// Admin is the session of the user who owns the cloud.
 	Admin = "oneadmin:" + password
 	// password needs escaping in XML.
-	password = `c0rrect<h&rse>"b`
+	password = `c0rrect<h&rse>"b` //nolint:gosec // opens only a throw-away cloud
 
 	// stopGrace is short because the data is thrown away.
 	stopGrace = 2 * time.Second
@@ -30,6 +30,8 @@ const (
 
 // settings name only the dummy drivers. The marketplace's would poll a public server and the hooks'
 // would open two more ports, but oned does not start without them, so both get idleDriver.
+//
+//nolint:misspell // the name of the monitor daemon
 const settings = `
 LISTEN_ADDRESS = "127.0.0.1"
 PORT = %d

@@ -7,7 +7,7 @@ import (
 )
 
 // Secret is planted wherever a real cloud holds a password or key.
-const Secret = "PLANTED0SECRET" //nolint:gosec // opens nothing
+const Secret = "PLANTED0SECRET"
 
 // The sessions of the cloud's users.
 const (
