@@ -1,6 +1,7 @@
 package insight
 
 import (
+	"example.com/spanglass/connectors/kubernetes"
 	"example.com/spanglass/internal/inventory"
 	"example.com/spanglass/tenancy/datasource"
 )
@@ -15,4 +16,12 @@ func (r *Reader) Platforms() []inventory.Platform {
 		}
 	}
 	return platforms
+}
+
+// Cluster returns the instance's Kubernetes, if the caller may read one.
+func (r *Reader) Cluster() (kubernetes.View, bool) {
+	if !r.CanRead(datasource.Kubernetes) {
+		return kubernetes.View{}, false
+	}
+	return r.Kubernetes().View(r.Warn), true
 }

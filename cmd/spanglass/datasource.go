@@ -20,7 +20,7 @@ type datasourceCommands struct {
 
 type datasourceFlags struct {
 	orgFlag
-	Kind     string `required:"" help:"prometheus (also for Mimir, Thanos and VictoriaMetrics), loki, tempo, pyroscope, alertmanager, grafana, opennebula or proxmox."`
+	Kind     string `required:"" help:"prometheus (also for Mimir, Thanos and VictoriaMetrics), loki, tempo, pyroscope, alertmanager, grafana, kubernetes, opennebula or proxmox."`
 	Instance string `placeholder:"NAME" help:"The instance, if not the default one."`
 }
 

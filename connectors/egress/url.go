@@ -3,6 +3,7 @@ package egress
 import (
 	"net/netip"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,7 +11,7 @@ import (
 )
 
 // ParseURL reads an http or https URL as people paste it, and asks no DNS. Without a scheme it is https, unless
-// the host is loopback or has a port other than 443, 8443 or 8006. Its errors never repeat the text, which may
+// the host is loopback or has a port other than 443, 6443, 8443 or 8006. Its errors never repeat the text, which may
 // hold a password.
 func ParseURL(text string) (*url.URL, error) {
 	text = strings.Trim(text, " \t\r\n\"'<>")
@@ -34,7 +35,7 @@ func ParseURL(text string) (*url.URL, error) {
 		}
 	}
 	parsed.Host = strings.ToLower(parsed.Host)
-	if port := parsed.Port(); !hasScheme && port != "443" && port != "8443" && port != "8006" && (port != "" || IsLoopback(parsed.Hostname())) {
+	if port := parsed.Port(); !hasScheme && !slices.Contains([]string{"443", "6443", "8443", "8006"}, port) && (port != "" || IsLoopback(parsed.Hostname())) {
 		parsed.Scheme = "http"
 	}
 	return parsed, nil

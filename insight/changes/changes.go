@@ -17,11 +17,12 @@ type Source string
 
 // The sources.
 const (
-	Pushed    Source = "pushed"
-	Telemetry Source = "telemetry"
-	Grafana   Source = "grafana"
-	Infra     Source = "infra"
-	Plans     Source = "plan"
+	Pushed     Source = "pushed"
+	Telemetry  Source = "telemetry"
+	Grafana    Source = "grafana"
+	Infra      Source = "infra"
+	Plans      Source = "plan"
+	Kubernetes Source = "kubernetes"
 )
 
 // Event is one change. A field that its source does not know is empty.
@@ -29,7 +30,7 @@ type Event struct {
 	// Time is, for an event from telemetry, the start of the step in which it happened.
 	Time    time.Time `json:"time"`
 	Name    string    `json:"event_name"`
-	Source  Source    `json:"source" jsonschema:"pushed, telemetry, grafana, infra or plan"`
+	Source  Source    `json:"source" jsonschema:"pushed, telemetry, grafana, infra, kubernetes or plan"`
 	Service string    `json:"service,omitempty"`
 	Env     string    `json:"env,omitempty"`
 	Summary string    `json:"summary,omitempty"`
@@ -58,6 +59,8 @@ type Query struct {
 	// Frugal keeps to nine backend requests, and to six once the conventions are discovered. It leaves out VM
 	// migrations and, where spans have versions, those in the labels of logs. It reads fewer announcements.
 	Frugal bool
+	// WithoutCluster leaves out the rollouts of Kubernetes, which take five requests or more.
+	WithoutCluster bool
 }
 
 // Timeline is the answer to a query.
@@ -101,7 +104,7 @@ type finder struct {
 func Find(ctx context.Context, reader *insight.Reader, query Query) (Timeline, error) {
 	query.Service, query.Name = strings.TrimSpace(query.Service), change.NormalName(query.Name)
 	s := &search{Query: query, reader: reader}
-	finders := slices.Concat(s.versionFinders(), s.recordFinders(), s.migrationFinders())
+	finders := slices.Concat(s.versionFinders(), s.recordFinders(), s.migrationFinders(), s.clusterFinders())
 	found := make([]finding, len(finders))
 	parts := make([]insight.Part, len(finders))
 	for i, one := range finders {

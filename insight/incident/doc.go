@@ -22,5 +22,6 @@
 //   - Metrics take one query a period for requests, and one for pods and hosts.
 //   - For the first two suspects, metrics take one more query a period for their own gauges, and one
 //     for their operations if no trace has named one.
+//   - Kubernetes takes about seven requests, for the pods and rollouts of up to 30 workloads.
 //   - VMs are read for the state of the suspects' hosts, and for the history of two.
 package incident

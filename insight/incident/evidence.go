@@ -39,6 +39,8 @@ type Arguments struct {
 	Node        string    `json:"node,omitempty"`
 	VMID        string    `json:"vmid,omitempty"`
 	Platform    string    `json:"platform,omitempty"`
+	Name        string    `json:"name,omitempty"`
+	Namespace   string    `json:"namespace,omitempty"`
 	Start       time.Time `json:"start,omitzero"`
 	End         time.Time `json:"end,omitzero"`
 	Limit       int       `json:"limit,omitzero"`
@@ -74,6 +76,8 @@ func (q *inquiry) reproduce(f rootcause.Finding) (tool string, arguments Argumen
 		arguments = during(q.sinceBaseline())
 		arguments.Query = q.ownGaugesQuery(f)
 		return "prometheus_query_range", arguments
+	case f.Gauge != nil && f.Gauge.Resource == rootcause.PodDown:
+		return "get_workload", Arguments{Name: f.Gauge.Pod, Namespace: f.Gauge.Source}
 	case f.Gauge != nil && f.Gauge.VM+f.Gauge.Node != "":
 		return q.machineEvidence(f.Gauge)
 	case f.Gauge != nil:

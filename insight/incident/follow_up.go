@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"regexp"
@@ -30,21 +31,21 @@ func (q *inquiry) readChanges(ctx context.Context) error {
 // findChanges also reads the time before q.changes from which a change may have led to trouble in it.
 func (q *inquiry) findChanges(ctx context.Context) error {
 	q.changes.Start = q.changes.Start.Add(-rootcause.ChangeLead)
-	timeline, err := changes.Find(ctx, q.hushed(), changes.Query{Window: q.changes, Env: q.Env, Frugal: true})
+	timeline, err := changes.Find(ctx, q.hushed(), changes.Query{Window: q.changes, Env: q.Env, Frugal: true, WithoutCluster: q.readsCluster})
 	for _, event := range timeline.Events {
-		what := event.Summary
-		if what == "" {
-			what = strings.TrimSpace(event.Name + " " + event.Version)
-		}
 		// A start may be no release, and yet be what the trouble came with.
 		if !event.Doubtful || event.Name == changes.ProcessStart {
-			q.observed.Changes = append(q.observed.Changes, rootcause.Change{
-				Time: event.Time, Service: event.Service, What: what,
-				Kind: event.Name, Version: event.Version, Previous: event.Previous,
-			})
+			q.addChange(event)
 		}
 	}
 	return err
+}
+
+func (q *inquiry) addChange(event changes.Event) {
+	q.observed.Changes = append(q.observed.Changes, rootcause.Change{
+		Time: event.Time, Service: event.Service, What: cmp.Or(event.Summary, strings.TrimSpace(event.Name+" "+event.Version)),
+		Kind: event.Name, Version: event.Version, Previous: event.Previous,
+	})
 }
 
 // hushed returns a reader whose warnings become gaps, and whose hints are dropped.

@@ -78,6 +78,10 @@ type inquiry struct {
 	// unjudged are the services whose counters do not say how requests ended.
 	unjudged map[string]bool
 	changes  timespec.Range
+	// readsCluster says that rollouts are read together with the pods.
+	readsCluster bool
+	// addresses has that of each node of the cluster.
+	addresses map[string]string
 }
 
 // Limit returns a context in which only MostRequests requests are sent. Investigate relies on it.
@@ -96,11 +100,19 @@ func Investigate(ctx context.Context, reader *insight.Reader, question Question)
 	if err != nil {
 		return Answer{}, err
 	}
+	q.readsCluster = true
 	if err := q.read(ctx); err != nil {
 		return Answer{}, err
 	}
 	q.observed.Incomplete = q.partial
 	report := rootcause.Rank(q.observed, rootcause.DefaultWeights())
+	if view, has := q.hushed().Cluster(); has {
+		read := func(ctx context.Context) error { return q.readCluster(ctx, view, report) }
+		if err := q.stage(ctx, followUpShare, part{inCluster, read}); err != nil {
+			return Answer{}, err
+		}
+		report = rootcause.Rank(q.observed, rootcause.DefaultWeights())
+	}
 	if parts := q.followUps(report); len(parts) > 0 {
 		if err := q.stage(ctx, followUpShare, parts...); err != nil {
 			return Answer{}, err
@@ -119,7 +131,7 @@ func newInquiry(reader *insight.Reader, question Question) (*inquiry, error) {
 	q := &inquiry{
 		Question: question, reader: reader, quiet: reader.Silent(),
 		envs: map[string]bool{}, logNames: map[string]string{}, counters: map[string]requests.Series{},
-		timers: map[string]requests.Series{}, unjudged: map[string]bool{},
+		timers: map[string]requests.Series{}, unjudged: map[string]bool{}, addresses: map[string]string{},
 	}
 	q.observed.Asked = question.Service
 	// A pattern that does not compile is the caller's mistake, not a gap in one signal.

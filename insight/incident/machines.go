@@ -25,8 +25,8 @@ const (
 func (q *inquiry) machineParts(first rootcause.Report) []part {
 	var hosts []string
 	for _, suspect := range first.Suspects {
-		for _, host := range suspect.Hosts {
-			if !slices.Contains(hosts, host) && len(hosts) < mostHosts {
+		for _, host := range slices.Concat([]string{suspect.Focus.Host, q.nodeOf(suspect.Focus.Pod)}, suspect.Hosts) {
+			if host != "" && !slices.Contains(hosts, host) && len(hosts) < mostHosts {
 				hosts = append(hosts, host)
 			}
 		}
@@ -43,12 +43,22 @@ func (q *inquiry) machineParts(first rootcause.Report) []part {
 	return nil
 }
 
+func (q *inquiry) nodeOf(pod string) string {
+	if at := slices.IndexFunc(q.observed.Placements, func(p rootcause.Placement) bool { return p.Pod == pod }); at >= 0 {
+		return q.observed.Placements[at].Host
+	}
+	return ""
+}
+
 func (q *inquiry) readMachines(ctx context.Context, hosts []string) error {
 	atlas := hosting.New(q.hushed())
 	age := q.reader.Now.Sub(slices.MinFunc([]time.Time{q.around().Start, q.Baseline.Start}, time.Time.Compare))
 	nodes, located := map[string][]inventory.Sample{}, 0
 	for _, host := range hosts {
 		machine, found := atlas.Locate(ctx, host)
+		if !found && q.addresses[host] != "" {
+			machine, found = atlas.Locate(ctx, q.addresses[host])
+		}
 		if !found {
 			continue
 		}

@@ -79,14 +79,36 @@ func (c *Catalog) list(who principal.Principal, instances datasource.Instances, 
 	for _, set := range c.sets {
 		whole := slices.Contains(chosen, set.Name) || slices.Contains(chosen, AllSets)
 		for _, tool := range set.Tools {
-			listed := tool.Listed || (tool.ListedWith != "" && who.Has(tool.ListedWith))
+			listed := tool.Listed || tool.ListedIfRoom || (tool.ListedWith != "" && who.Has(tool.ListedWith))
 			if (whole || (chosen == nil && listed)) && tool.usable(who, instances) {
 				tools = append(tools, tool)
 			}
 		}
 	}
+	if chosen != nil {
+		return tools
+	}
+	return withinRoom(tools)
+}
+
+// The default list is kept to what a model chooses well from, and to about 8,000 tokens.
+const mostListed, mostListedBytes = 40, 36_000
+
+// withinRoom drops tools that are listed only if there is room, the last ones first.
+func withinRoom(tools []*Tool) []*Tool {
+	size := 0
+	for _, tool := range tools {
+		size += tool.listedBytes()
+	}
+	for i, tool := range slices.Backward(slices.Clone(tools)) {
+		if tool.ListedIfRoom && (len(tools) > mostListed || size >= mostListedBytes) {
+			tools, size = slices.Delete(tools, i, i+1), size-tool.listedBytes()
+		}
+	}
 	return tools
 }
+
+func (t *Tool) listedBytes() int { return len(t.Name) + len(t.Description) + len(t.InputSchema) }
 
 func (t *Tool) permit(who principal.Principal) error {
 	if t.Scope != "" && !who.Has(t.Scope) {

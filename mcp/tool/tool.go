@@ -20,6 +20,8 @@ type Spec struct {
 	Aliases []string
 	// Listed puts the tool in the default list.
 	Listed bool
+	// ListedIfRoom puts it there only for a caller whose list has room for it.
+	ListedIfRoom bool
 	// ListedWith puts it there only for callers with this scope, beside the writes that it serves.
 	ListedWith principal.Scope
 	// InInstance gives an instance to a tool that needs no datasource.

@@ -17,6 +17,7 @@ import (
 	"example.com/spanglass/mcp/toolsets/profiles"
 	"example.com/spanglass/mcp/toolsets/services"
 	"example.com/spanglass/mcp/toolsets/traces"
+	"example.com/spanglass/mcp/toolsets/workloads"
 )
 
 // All returns the toolsets, in the order in which they are listed.
@@ -28,6 +29,7 @@ func All() []tool.Set {
 		traces.Set(),
 		services.Set(),
 		databases.Set(),
+		workloads.Set(),
 		investigate.Set(),
 		alerts.Set(),
 		infra.Set(),

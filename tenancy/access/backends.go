@@ -6,6 +6,7 @@ import (
 
 	"example.com/spanglass/connectors/alertmanager"
 	"example.com/spanglass/connectors/grafana"
+	"example.com/spanglass/connectors/kubernetes"
 	"example.com/spanglass/connectors/loki"
 	"example.com/spanglass/connectors/opennebula"
 	"example.com/spanglass/connectors/prometheus"
@@ -39,6 +40,11 @@ func (a Access) Grafana() *grafana.Client { return a.client(datasource.Grafana).
 // Pyroscope returns the instance's Pyroscope.
 func (a Access) Pyroscope() *pyroscope.Client {
 	return a.client(datasource.Pyroscope).(*pyroscope.Client)
+}
+
+// Kubernetes returns the instance's cluster.
+func (a Access) Kubernetes() *kubernetes.Client {
+	return a.client(datasource.Kubernetes).(*kubernetes.Client)
 }
 
 // Platform returns the virtualisation platform of a kind, if the instance has it and the caller

@@ -8,6 +8,7 @@ import (
 	"example.com/spanglass/connectors/alertmanager"
 	"example.com/spanglass/connectors/egress"
 	"example.com/spanglass/connectors/grafana"
+	"example.com/spanglass/connectors/kubernetes"
 	"example.com/spanglass/connectors/loki"
 	"example.com/spanglass/connectors/opennebula"
 	"example.com/spanglass/connectors/prometheus"
@@ -33,6 +34,7 @@ const (
 	Pyroscope  Kind = "pyroscope"
 	OpenNebula Kind = "opennebula"
 	Proxmox    Kind = "proxmox"
+	Kubernetes Kind = "kubernetes"
 )
 
 // Backend is the client of some connector. Each kind has its own type.
@@ -81,6 +83,11 @@ var drivers = []driver{
 	{
 		kind: Pyroscope, title: "Pyroscope", scope: principal.TelemetryRead, basePath: pyroscope.BasePath,
 		connect: func(client *egress.Client) Backend { return pyroscope.New(client) },
+	},
+	{
+		kind: Kubernetes, title: "Kubernetes", scope: principal.InfraRead, basePath: kubernetes.BasePath,
+		connect:    func(client *egress.Client) Backend { return kubernetes.New(client) },
+		alsoCalled: []string{"k8s"},
 	},
 	{
 		kind: Proxmox, title: "Proxmox", scope: principal.InfraRead, basePath: proxmox.BasePath,

@@ -4,7 +4,7 @@ package principal
 func (s Scope) Meaning() string {
 	return map[Scope]string{
 		TelemetryRead:   "Read metrics, logs and traces",
-		InfraRead:       "Read hosts, virtual machines, storage and networks",
+		InfraRead:       "Read Kubernetes workloads, hosts, virtual machines, storage and networks",
 		CodeRun:         "Run sandboxed code that calls its other tools",
 		DashboardsWrite: "Create, change and delete dashboards",
 		DropRulesWrite:  "Add and delete rules that drop logs",

@@ -58,7 +58,7 @@ func (p pages) readStored(r *http.Request) (form, error) {
 
 func (p pages) blankForm(w http.ResponseWriter, r *http.Request) error {
 	f, err := p.readForm(r)
-	if f.kind == datasource.Grafana {
+	if f.kind == datasource.Grafana || f.kind == datasource.Kubernetes {
 		f.mode = string(egress.Bearer) // a service-account token
 	}
 	if err == nil {

@@ -128,6 +128,7 @@ func aboutKind(kind datasource.Kind) about {
 		datasource.Grafana:      {"Dashboards, annotations and alert rules", "https://grafana.example.com"},
 
 		datasource.Pyroscope:  {"Profiles", "https://pyroscope.example.com"},
+		datasource.Kubernetes: {"Workloads, pods, rollouts and events", "https://cluster.example.com:6443"},
 		datasource.Proxmox:    {"Nodes, virtual machines and containers", "https://pve.example.com:8006"},
 		datasource.OpenNebula: {"Hosts and virtual machines", "https://cloud.example.com:2633/RPC2"},
 	}[kind], about{exampleURL: "https://" + string(kind) + ".example.com"})

@@ -36,6 +36,8 @@ func (focus Focus) withStrain(f Finding) Focus {
 		focus.Host = cmp.Or(focus.Host, f.focus.Host)
 		focus.VM = cmp.Or(focus.VM, f.focus.VM)
 		focus.Node = cmp.Or(focus.Node, f.focus.Node)
+	case f.Gauge.Resource == PodDown && (focus.Pod == "" || focus.Pod == f.focus.Pod):
+		focus.Pod, focus.Host = f.focus.Pod, cmp.Or(f.focus.Host, focus.Host)
 	case f.Gauge.Resource.limit().weight == decisive && focus.Place == (Place{}):
 		focus.Pod = f.focus.Pod
 	}

@@ -25,6 +25,8 @@ const (
 	NodeCPU Resource = "node_cpu"
 	VMCPU   Resource = "vm_cpu"
 	VMDown  Resource = "vm_down"
+	// PodDown is read from Kubernetes: the pod was killed or evicted, or cannot run.
+	PodDown Resource = "pod_down"
 )
 
 const (
@@ -66,7 +68,7 @@ func (r Resource) limit() limit {
 		return limit{factor: 1.5, floor: 64 * mebibyte, weight: possible}
 	case Throttling, HostSteal: // Time withheld hurts long before it is all.
 		return limit{level: 0.2, factor: 2, floor: 0.05, weight: decisive}
-	case Restarts, Down, VMDown: // These are 0 or at least 1, but for rounding.
+	case Restarts, Down, VMDown, PodDown: // These are 0 or at least 1, but for rounding.
 		return limit{level: 0.9, factor: 2, floor: 0.1, weight: decisive}
 	case MemoryLimit, HostMemory: // Healthy runtimes fill most of their memory.
 		return limit{level: 0.92, factor: 1.1, weight: likely}
@@ -76,7 +78,7 @@ func (r Resource) limit() limit {
 }
 
 // stops reports whether the resource says that something does not run at all.
-func (r Resource) stops() bool { return r == Down || r == VMDown }
+func (r Resource) stops() bool { return r == Down || r == VMDown || r == PodDown }
 
 // reading is a gauge that is strained in the window.
 type reading struct {

@@ -22,6 +22,8 @@ type Observations struct {
 	Edges   []Edge
 	Gauges  []Gauge
 	Changes []Change
+	// Placements say where services run, beyond what their telemetry does.
+	Placements []Placement
 	// Began has the services whose trouble is known to have begun before the window, and when.
 	Began map[string]time.Time
 	// Incomplete says that some read failed, so that what is missing may yet exist.
@@ -46,6 +48,12 @@ type Period struct {
 // Place is where a service ran. What is unknown is empty.
 type Place struct {
 	Pod, Host, Version string
+}
+
+// Placement is one place of a service.
+type Placement struct {
+	Service string
+	Place
 }
 
 // Trace is the spans of one request.
@@ -101,7 +109,7 @@ type Gauge struct {
 	Owners    []string
 	Pod, Host string
 	// VM and Node are set where a virtualisation platform runs Host. State is then the platform's
-	// word for the VM.
+	// word for the VM. For PodDown, it is what happened to the pod.
 	VM, Node, State string
 	Points          []timeseries.Point
 	// Source is the gatherer's own note of where this was read, which a finding hands back.

@@ -69,7 +69,7 @@ func rankSuspects(sys *system, found findings, weights Weights) []Suspect {
 func addUp(own []Finding) (kept []Finding, score float64) {
 	part := 1.0
 	for _, f := range own {
-		if !slices.ContainsFunc(kept, func(other Finding) bool { return other.Kind == f.Kind }) {
+		if !slices.ContainsFunc(kept, f.isLike) {
 			kept = append(kept, f)
 			score += part * f.Score
 			part *= furtherFactor
@@ -78,6 +78,12 @@ func addUp(own []Finding) (kept []Finding, score float64) {
 	lead := leadOf(kept)
 	kept[0], kept[lead] = kept[lead], kept[0]
 	return kept, score
+}
+
+// isLike tells a pod that is down from the strain under it, which says why.
+func (f Finding) isLike(other Finding) bool {
+	isPodDown := func(f Finding) bool { return f.Gauge != nil && f.Gauge.Resource == PodDown }
+	return f.Kind == other.Kind && isPodDown(f) == isPodDown(other)
 }
 
 // leadOf returns the position of the first finding that requests felt, or 0. Requests say more

@@ -128,6 +128,11 @@ func placesOf(observed Observations, visits []*visit) map[string]map[Place]bool 
 			note(c.Service, c.Place)
 		}
 	}
+	for _, p := range observed.Placements {
+		if places[p.Service] != nil {
+			note(p.Service, p.Place)
+		}
+	}
 	return places
 }
 

@@ -183,6 +183,8 @@ func (r reading) words() string {
 		return shares("the node %s, which runs the VM %s, uses %s of its CPU", r.Node, r.VM)
 	case VMCPU:
 		return shares("the VM %s uses %s of its CPU", r.VM)
+	case PodDown:
+		return "the pod " + who + " " + r.State
 	case VMDown:
 		return fmt.Sprintf("the VM %s is in the state %s", r.VM, r.State)
 	}

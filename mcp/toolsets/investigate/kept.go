@@ -15,14 +15,14 @@ import (
 )
 
 var listInvestigations = tool.Read(tool.Spec{
-	Name: "list_investigations", InInstance: true, Scope: principal.TelemetryRead,
+	Name: "list_investigations", InInstance: true, Scope: principal.TelemetryRead, ListedIfRoom: true,
 	Description: "Lists the alerts that were sent to Spanglass and investigated as they fired, newest first, with each one's suspect.",
 	Example:     listKeptIn{Service: "payments"},
 	Lookback:    7 * 24 * time.Hour,
 }, runListInvestigations)
 
 var getInvestigation = tool.Read(tool.Spec{
-	Name: "get_investigation", InInstance: true, Scope: principal.TelemetryRead,
+	Name: "get_investigation", InInstance: true, Scope: principal.TelemetryRead, ListedIfRoom: true,
 	Description: "Returns what investigate found when an alert fired, with the alert's annotations and runbook. " +
 		"For how things stand now, call investigate.",
 	Example: getKeptIn{ID: "019c42ef-7b10-7c55-8a6e-3d1f0b9a2c44"},
@@ -124,7 +124,7 @@ func runGetInvestigation(ctx context.Context, call *tool.Call, in getKeptIn) (ge
 	out := getKeptOut{ID: kept.ID.String(), Alert: kept.Alert, keptState: stateOf(kept), Error: kept.Error}
 	switch {
 	case kept.Withheld:
-		call.Warn("The result is left out: it may tell of VMs, and this %s lacks the scope %s.", call.Access().Principal().Kind, principal.InfraRead)
+		call.Warn("The result is left out: it may tell of pods and VMs, and this %s lacks the scope %s.", call.Access().Principal().Kind, principal.InfraRead)
 	case kept.Verdict == investigation.Pending:
 		call.Hint("It is waiting for its turn. Ask again in a few seconds.")
 	case kept.Result != nil:
