@@ -58,6 +58,10 @@ CREATE TABLE investigations (
     -- Hashes of the sender's key for the group, and of what its alerts are about.
     group_key       bytea NOT NULL,
     subjects        bigint[] NOT NULL,
+    -- Those of the subjects that were firing when the sender was last heard, and that time. A watch has none,
+    -- as it does not repeat itself.
+    firing          bigint[] NOT NULL,
+    heard_at        timestamptz,
     -- When the newest of its alerts began.
     latest_start    timestamptz NOT NULL,
     alert           json NOT NULL,

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"example.com/spanglass/insight/logline"
 	"example.com/spanglass/internal/analysis/rollout"
@@ -93,7 +94,7 @@ func announcedEvents(said []announcement) (events []Event) {
 		return cmp.Or(a.at.Compare(b.at), cmp.Compare(a.Service, b.Service), cmp.Compare(a.line, b.line))
 	})
 	lineages := map[[4]string]*lineage{}
-	for _, one := range said {
+	for _, one := range withoutChatter(said) {
 		key := [4]string{one.Service, one.Env, one.container, schemeOf(one.Version)}
 		if lineages[key] == nil {
 			lineages[key] = &lineage{byPod: map[string]string{}}
@@ -103,6 +104,36 @@ func announcedEvents(said []announcement) (events []Event) {
 		}
 	}
 	return events
+}
+
+// withoutChatter drops the lines of a form that gives a service many versions within an hour. Nothing
+// is released so often, so those are amounts, or the versions of its records.
+func withoutChatter(said []announcement) []announcement {
+	const mostInAnHour = 12
+	type form struct {
+		service, words string
+		hour           time.Time
+	}
+	formOf := func(one announcement) form {
+		words := strings.Map(func(r rune) rune {
+			if unicode.IsLetter(r) && !unicode.Is(unicode.ASCII_Hex_Digit, r) {
+				return r
+			}
+			return -1
+		}, one.line)
+		return form{one.Service, words, one.at.Truncate(time.Hour)}
+	}
+	versions, isChatter := map[form]map[string]bool{}, map[[2]string]bool{}
+	for _, one := range said {
+		key := formOf(one)
+		if versions[key] == nil {
+			versions[key] = map[string]bool{}
+		}
+		if versions[key][one.Version] = true; len(versions[key]) > mostInAnHour {
+			isChatter[[2]string{key.service, key.words}] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(said), func(one announcement) bool { return isChatter[[2]string{one.Service, formOf(one).words}] })
 }
 
 func (l *lineage) follow(one announcement) (event Event, changed bool) {

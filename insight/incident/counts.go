@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/spanglass/insight"
+	"example.com/spanglass/insight/conventions"
 	"example.com/spanglass/insight/requests"
 	"example.com/spanglass/internal/analysis/rootcause"
 	"example.com/spanglass/internal/fault"
@@ -112,6 +113,11 @@ func (q *inquiry) readCounts(ctx context.Context) (err error) {
 	if err == nil {
 		q.observed.Window.Counts, q.observed.Baseline.Counts = window, baseline
 		q.observed.Edges = slices.Concat(edges, before)
+		for _, series := range q.counters {
+			if series.Kind == conventions.SpanMetrics {
+				q.observed.Counted = rootcause.BySpanMetrics
+			}
+		}
 	}
 	return err
 }

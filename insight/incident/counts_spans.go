@@ -94,6 +94,7 @@ func (q *inquiry) countSpans(ctx context.Context) error {
 		}
 	}
 	q.observed.Window.Counts, q.observed.Baseline.Counts = window, baseline
+	q.observed.Counted = rootcause.ByTraceStore
 	clear(q.counters)
 	return nil
 }

@@ -18,7 +18,7 @@
 //     fetched where only the metrics show trouble.
 //   - Logs are read up to 10,000 lines a period, or fewer if they are long, and beyond that 1,500
 //     warnings and errors from each end of the rest. Of a baseline with gaps, the newest 5,000
-//     of each part are read.
+//     of each part are read. A line of an access log with a 5xx status counts as an error.
 //   - Metrics take one query a period for requests, and one for pods and hosts.
 //   - For the first two suspects, metrics take one more query a period for their own gauges, and one
 //     for their operations if no trace has named one.

@@ -16,6 +16,8 @@ import (
 const (
 	// LookBack is how far before the window the start of an incident, and a baseline, are looked for.
 	LookBack = 6 * time.Hour
+	// longestLookBack covers an outage that began on a Friday evening.
+	longestLookBack = 72 * time.Hour
 	// lookAhead is how far after it a baseline is looked for, if there is none before.
 	lookAhead = time.Hour
 	// A history has up to historySteps. A shorter step than this has too few scrapes.
@@ -42,13 +44,31 @@ func (q *inquiry) readHistory(ctx context.Context, period timespec.Range) (found
 			return slices.ContainsFunc(h.Counts, func(c rootcause.Count) bool { return c.Requests > 0 && c.Time >= since.UnixNano() })
 		}
 		if hasAnySince(q.Window.Start.Add(-h.Step)) {
-			return q.withSpansIfTheyShowMore(ctx, h), nil
+			return q.withSpansIfTheyShowMore(ctx, q.longerIfAllIsBad(ctx, h)), nil
 		}
 		if failure = cmp.Or(failure, err); found.Counts == nil && hasAnySince(period.Start.Add(-h.Step)) {
 			found = h
 		}
 	}
 	return found, failure
+}
+
+// longerIfAllIsBad looks further back if some service fails so often throughout a history that this
+// cannot be its normal state.
+func (q *inquiry) longerIfAllIsBad(ctx context.Context, h history) history {
+	period := timespec.Range{Start: q.Window.Start.Add(-longestLookBack), End: h.End}
+	failing := rootcause.FailingThroughout(h.History)
+	if h.signal == insight.Traces || len(failing) == 0 {
+		return h
+	}
+	longer, err := q.historyIn(ctx, h.signal, period)
+	isItsStart := func(e rootcause.Episode) bool {
+		return e.Meets(q.Window) && !e.Earlier && slices.ContainsFunc(failing, e.Involves)
+	}
+	if err == nil && slices.ContainsFunc(rootcause.Episodes(longer.History), isItsStart) {
+		return longer
+	}
+	return h
 }
 
 // withSpansIfTheyShowMore is for services' own metrics, which may leave out the one in trouble.

@@ -122,6 +122,10 @@ func Investigate(ctx context.Context, reader *insight.Reader, question Question)
 	if err := q.describeSuspects(ctx, report.Suspects); err != nil {
 		return Answer{}, err
 	}
+	if report.Verdict == rootcause.NothingUnusual && len(q.others) > 0 {
+		report.Verdict = rootcause.InsufficientData
+		q.lacks("the other episodes", "only one is examined in a call, and it had no cause")
+	}
 	q.noteWhatIsMissing()
 	return Answer{Report: report, Observed: q.observed, Moved: q.moved, Gaps: q.gaps, Partial: q.partial,
 		Others: q.describe(q.others), inquiry: q}, nil

@@ -9,6 +9,7 @@ import (
 
 	"example.com/spanglass/connectors/loki"
 	"example.com/spanglass/insight/conventions"
+	"example.com/spanglass/insight/logline"
 	"example.com/spanglass/internal/analysis/rootcause"
 	"example.com/spanglass/internal/logdata"
 	"example.com/spanglass/internal/query/logql"
@@ -52,7 +53,10 @@ func (q *inquiry) countInLoki(ctx context.Context, period timespec.Range, step t
 		return nil, err
 	}
 	add(failed, func(c *rootcause.Count, lines float64) { c.Errors += lines })
-	return table.counts, nil
+	// A line may be of both kinds.
+	answered, err := counter.count(ctx, logline.FailedRequestFilters())
+	add(answered, func(c *rootcause.Count, lines float64) { c.Errors = max(c.Errors, lines) })
+	return table.counts, err
 }
 
 func (c lineCounter) count(ctx context.Context, stages string, by ...string) ([]timeseries.Series, error) {

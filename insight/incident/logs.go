@@ -94,7 +94,7 @@ func (q *inquiry) addLines(
 			}
 		}
 		period.Lines = append(period.Lines, rootcause.Line{
-			Time: entry.UnixNano, Service: service, Level: logline.Level(q.reader.WithLevel(entry), body),
+			Time: entry.UnixNano, Service: service, Level: levelOf(q.reader.WithLevel(entry), body),
 			Message: logline.Message(entry, body), Text: entry.Line, TraceID: logline.TraceID(entry, body), SpanID: logline.SpanID(entry, body),
 			Place: placeIn(conventions.Logs, stored),
 		})
@@ -105,4 +105,13 @@ func (q *inquiry) addLines(
 		q.logNames[service] = name
 	}
 	return nil
+}
+
+// levelOf takes a request that failed for an error, as access logs have no level, or always info.
+func levelOf(entry logdata.Entry, body logdata.Body) string {
+	level := logline.Level(entry, body)
+	if (level == "" || level == "info") && logline.TellsOfFailedRequest(entry.Line) {
+		return "error"
+	}
+	return level
 }

@@ -26,6 +26,9 @@ type Release struct {
 	Version string
 	// Previous and Env are empty unless the line names them, and Service unless it names another than its writer.
 	Previous, Service, Env string
+
+	// isOfDeploy is set while a line is read, if its verb is said of nothing but programs.
+	isOfDeploy bool
 }
 
 // longestAnnouncement bounds the words that are read. A release is announced at the start of a message.
@@ -47,7 +50,9 @@ func ReleaseIn(e logdata.Entry, service string) (Release, bool) {
 	own := unwrap(e, body)
 	fields, messages := map[string]string{}, []string{}
 	for _, field := range own.body.Fields {
-		fields[squeezed(field.Name)] = field.Value
+		if field.Name != "_version" { // Logstash's @version is that of its format
+			fields[squeezed(field.Name)] = field.Value
+		}
 		if conventions.Message.IsField(field.Name) || isOneOf(squeezed(field.Name), eventFields) {
 			messages = append(messages, field.Value)
 		}
@@ -61,17 +66,28 @@ func ReleaseIn(e logdata.Entry, service string) (Release, bool) {
 			return found.completed(nil, service), true
 		}
 	}
-	if setback.MatchString(firstOf(fields, outcomeFields) + " " + strings.Join(messages, " ")) {
+	if hasSetback(fields) || setback.MatchString(noneFailed.ReplaceAllString(strings.Join(messages, " "), "")) {
 		return Release{}, false
 	}
 	var best Release
 	for _, message := range messages {
 		message, _, _ = strings.Cut(message[:min(len(message), longestAnnouncement)], "\n")
-		if found := readSentence(message, service).completed(fields, service); found.Version != "" && found.Act > best.Act {
+		if found := readSentence(loggerPrefix.ReplaceAllString(message, "$1: "), service).completed(fields, service); found.Version != "" && found.Act > best.Act {
 			best = found
 		}
 	}
 	return best, best.Act != 0
+}
+
+// hasSetback reports whether a line's fields say that what it announces did not happen.
+func hasSetback(fields map[string]string) bool {
+	for name := range strings.FieldsSeq(outcomeFields) {
+		if setback.MatchString(fields[name]) || isOneOf(strings.ToLower(fields[name]), "error timeout false") {
+			return true
+		}
+	}
+	failure := strings.ToLower(firstOf(fields, "error err errormessage"))
+	return fields["dryrun"] == "true" || (failure != "" && !isOneOf(failure, "false null nil <nil> none 0"))
 }
 
 // completed takes from a line's fields what its message leaves out.
@@ -80,8 +96,15 @@ func (r Release) completed(fields map[string]string, writer string) Release {
 		return Release{}
 	}
 	for name := range strings.FieldsSeq(versionFields) {
-		r.Version = cmp.Or(r.Version, versionIn(fields[name], true))
+		// Orders, documents and protocols have versions too, which are small numbers.
+		if version := versionIn(fields[name], true); r.isOfDeploy || !isDigits(version) || strings.HasPrefix(name, "build") {
+			r.Version = cmp.Or(r.Version, version)
+		}
 	}
+	if r.isOfDeploy {
+		r.Version, r.Previous = cmp.Or(r.Version, versionIn(fields["to"], false)), cmp.Or(r.Previous, versionIn(fields["from"], false))
+	}
+	r.isOfDeploy = false
 	r.Previous = cmp.Or(r.Previous, versionIn(firstOf(fields, previousFields), true))
 	r.Env = cmp.Or(r.Env, firstOf(fields, envFields))
 	if r.Act == Started {
@@ -123,6 +146,10 @@ func readSentence(message, service string) Release {
 	case len(s.strangers) > 0:
 		return Release{}
 	}
+	// "Released 12.50" is an amount.
+	if s.isBare && s.Act == Deployed && !s.isOfDeploy {
+		return Release{}
+	}
 	return s.Release
 }
 
@@ -137,6 +164,8 @@ type sentence struct {
 	deploys bool
 	// from says that the next version is the previous one, and aside that the words are about something else.
 	from, aside bool
+	// isBare says that the version could be any number with a point.
+	isBare bool
 	// strangers are the words that no announcement has.
 	strangers []string
 }
@@ -149,7 +178,9 @@ func (s *sentence) take(raw string, afterVerb bool) bool {
 		case isOneOf(key, previousFields):
 			s.Previous = versionIn(value, true)
 		case isOneOf(key, versionFields):
-			s.Version = cmp.Or(s.Version, versionIn(value, true))
+			if version := versionIn(value, true); s.isOfDeploy || !isDigits(version) || strings.HasPrefix(key, "build") {
+				s.Version = cmp.Or(s.Version, version)
+			}
 		}
 		return true
 	}
@@ -168,12 +199,15 @@ func (s *sentence) take(raw string, afterVerb bool) bool {
 	case version != "" && s.from && s.Previous == "":
 		s.Previous = version
 	case version != "":
-		s.Version = cmp.Or(s.Version, version)
+		if s.Version == "" {
+			s.Version, s.isBare = version, !keyed && s.Previous == "" && decimal.MatchString(version)
+		}
 		if image, _, isImage := strings.Cut(word[strings.LastIndex(word, "/")+1:], ":"); isImage && !isNameOf(image, s.writer) {
 			s.strangers = append(s.strangers, image)
 		}
 	case actOf(word) != 0 && (s.Version == "" || !afterVerb):
 		s.Act, s.deploys = max(s.Act, actOf(word)), s.deploys || isOneOf(squeezed(word), deployVerbs+" "+rollbackVerbs)
+		s.isOfDeploy = s.isOfDeploy || isOneOf(squeezed(word), deployVerbs)
 	case lower == "from":
 		s.from = true
 	case afterVerb && isOneOf(lower, asides):
@@ -181,7 +215,8 @@ func (s *sentence) take(raw string, afterVerb bool) bool {
 	case isOneOf(lower, fillers), s.keyed, isNameOf(word, s.writer), mainClass.MatchString(word):
 	case s.Version != "" && afterVerb:
 		// In "Starting v2 migration" and "Released 3.5 MB", the number belongs to the word after it.
-		if (isForeign(word, s.writer) || isOneOf(lower, units)) && versionIn(last, false) != "" {
+		// In "version 41 of document 9913", it is the document's.
+		if ((isForeign(word, s.writer) || isOneOf(lower, units)) && versionIn(last, false) != "") || last == "of" {
 			s.Act = 0
 		}
 		return false

@@ -35,7 +35,14 @@ func TestAnAnnouncementGivesItsVersion(t *testing.T) {
 		`{"event":"deployment","version":"v2.5.0"}`:                    deployed("v2.5.0"),
 		`{"msg":"hello","event":"deploy.finished","build":412}`:        deployed("412"),
 		`{"message":"Deployment completed","app":{"version":"2.5.0"}}`: deployed("2.5.0"),
-		`Deployed build 412`: deployed("412"),
+		`Deployed build 412`:               deployed("412"),
+		`INFO:root:Deployed version 2.5.0`: deployed("2.5.0"),
+		`{"message":"Deployment complete","deployment":{"version":"2.5.0"}}`:        deployed("2.5.0"),
+		`{"event":"deployment","from":"2.4.9","to":"2.5.0"}`:                        {Act: logline.Deployed, Version: "2.5.0", Previous: "2.4.9"},
+		`{"event":"deployment","version":412,"error":null,"success":true}`:          deployed("412"),
+		`Deployed v2.5.0 (0 failed, 3 healthy)`:                                     deployed("v2.5.0"),
+		`Updated to version 2.5.0`:                                                  deployed("2.5.0"),
+		`Running version 2.5.0`:                                                     started("2.5.0"),
 		`2026-03-04 12:00:00 INFO Deployed build #412 by ana`:                       deployed("412"),
 		`Release v42 created by ana@example.test`:                                   deployed("v42"),
 		`Deploy 5f3a2b1c by ana@example.test`:                                       deployed("5f3a2b1c"),
@@ -79,6 +86,14 @@ func TestAnAnnouncementGivesItsVersion(t *testing.T) {
 func TestAMentionOfAVersionIsNoRelease(t *testing.T) {
 	for _, line := range []string{
 		`msg="client connected" version=4.2.0`,
+		`Released 12.50 to merchant 4411`, `released 49.99 EUR`, `Rolled back to version 41 of document 9913`,
+		`{"@timestamp":"2026-12-31T16:00:00Z","@version":"1","message":"Application started"}`,
+		`{"msg":"rollback","order_id":77,"version":3}`, `{"msg":"upgraded","proto":"websocket","version":"13"}`,
+		`level=info msg="worker started" worker=3 version=2`,
+		`{"event":"deployment","version":"v2.6.0","success":false}`, `{"event":"deployment","version":"v2.6.0","state":"failed"}`,
+		`{"event":"deployment","version":"v2.6.0","status":"error"}`, `{"event":"deployment","version":"v2.6.0","dry_run":true}`,
+		`{"event":"deployment","version":"v2.6.0","error":"image pull backoff"}`,
+		`Deployment v2.6.0 timed out`, `Deployment v2.6.0 requires approval`,
 		`msg="starting" client_version=4.2.0`,
 		`msg="starting kafka consumer" version=3.6.1`,
 		`{"msg":"starting","component":"redis-client","version":"9.5.1"}`,
@@ -119,6 +134,22 @@ func TestTheFiltersDropEverydayLinesThatCarryAVersion(t *testing.T) {
 	} {
 		if passesFilters(t, line) {
 			t.Errorf("the filters keep %s", line)
+		}
+	}
+}
+
+func TestAnAccessLogTellsOfFailedRequests(t *testing.T) {
+	for line, want := range map[string]bool{
+		`10.0.0.1 - - [04/Mar/2026:12:00:00 +0000] "GET /orders HTTP/1.1" 502 157 "-" "curl/8"`: true,
+		`10.0.0.1 - - [04/Mar/2026:12:00:00 +0000] "GET /orders HTTP/1.1" 200 502 "-" "curl/8"`: false,
+		`{"level":"info","msg":"request completed","res":{"statusCode":500}}`:                   true,
+		`{"log":"{\"status\":\"503\"}"}`:     true,
+		`method=GET status_code=504 took=5s`: true,
+		`{"status":200,"bytes":500}`:         false,
+		`job status=5000 done`:               false,
+	} {
+		if got := logline.TellsOfFailedRequest(line); got != want {
+			t.Errorf("%s gives %v", line, got)
 		}
 	}
 }

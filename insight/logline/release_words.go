@@ -9,13 +9,13 @@ import (
 
 // The words of announcements, in lower case and without separators.
 const (
-	startVerbs = "starting started startup start booting booted launching launched listening " +
+	startVerbs = "starting started startup start booting booted launching launched listening runningversion " +
 		"appstart appstarted appstartup servicestart servicestarted serverstart serverstarted applicationstarted"
 	deployVerbs = "deploy deployed deploying deployment redeployed rollout rolledout deploystarted deployfinished " +
 		"deploycompleted deploysucceeded deploymentstarted deploymentfinished deploymentcomplete deploymentcompleted " +
 		"deploymentsucceeded"
 	// releaseVerbs are also said of locks, schemas and connections, so they count only of the writer itself.
-	releaseVerbs  = "release released releasing upgraded promoted"
+	releaseVerbs  = "release released releasing upgraded promoted updatedto"
 	rollbackVerbs = "rollback rolledback"
 
 	versionWords = "version ver build release revision rev commit sha tag image deploy"
@@ -35,12 +35,12 @@ const (
 // The fields of announcements, best first.
 const (
 	eventFields   = "eventname eventtype type action"
-	versionFields = "newversion toversion appversion serviceversion applicationversion version ver buildversion release " +
+	versionFields = "newversion toversion appversion serviceversion applicationversion deploymentversion version ver buildversion release " +
 		"imagetag image build buildnumber buildid revision commit gitcommit gitsha commitsha sha"
 	previousFields = "previousversion prevversion oldversion fromversion previous"
 	serviceFields  = "targetservice service servicename app application"
 	envFields      = "env environment deploymentenvironment"
-	outcomeFields  = "status result outcome"
+	outcomeFields  = "status result outcome state phase success succeeded ok"
 	partFields     = "component logger loggername module"
 )
 
@@ -55,9 +55,14 @@ var (
 	mainClass = regexp.MustCompile(`^[A-Z]\w*Application(?:Kt)?$`)
 	// setback is in a line about a release that did not happen, or has not yet.
 	setback = regexp.MustCompile(`(?i)\b(?:fail(?:ed|ure|ing)?|abort(?:ed|ing)?|cancell?ed|skipp(?:ed|ing)|denied|rejected|` +
-		`dry.run|pending|queued|scheduled|available|already|not|cannot)\b`)
-	phrases = strings.NewReplacer(
-		"olled out", "olledout", "olling out", "olledout", "olled back", "olledback", "olling back", "olledback")
+		`dry.run|pending|queued|scheduled|available|already|not|cannot|timed.out|timeout|requires?|awaiting|waiting|approval|would|will)\b`)
+	noneFailed = regexp.MustCompile(`[ (,](?:0|no|zero) (?:fail|pending|skipp)\w*`)
+	decimal    = regexp.MustCompile(`^\d+\.\d+$`)
+	// loggerPrefix is Python's default, which leaves no space before the message.
+	loggerPrefix = regexp.MustCompile(`^([A-Z]+:[\w.]+):`)
+	phrases      = strings.NewReplacer(
+		"olled out", "olledout", "olling out", "olledout", "olled back", "olledback", "olling back", "olledback",
+		"pdated to v", "pdatedto v", "Running version", "Runningversion version")
 )
 
 // toolLines are the sentences of deploy tools that follow no common grammar.
@@ -89,7 +94,7 @@ func saidByTool(message string) (Release, bool) {
 }
 
 // releaseStems has a part of some word of every announcement.
-const releaseStems = "deploy|releas|roll|upgrad|promot|start|boot|launch|listening|helm |updated image"
+const releaseStems = "deploy|releas|roll|upgrad|promot|start|boot|launch|listening|helm |updated image|updated to v|running version"
 
 // hasReleaseStem spares other lines the regexes.
 func hasReleaseStem(line string) bool {
@@ -110,9 +115,9 @@ func ReleaseFilters() string {
 		// A verb is not the name of a field, nor part of a path.
 		verb = `(?i)(?:(?:^|[^a-z/]|app|application|service|server)(?:(?:re)?deploy(?:ed|ing|ment)?|releas(?:e|ed|ing)|` +
 			`roll(?:ed|ing)?[ _]?(?:out|back)|upgraded|promoted|start(?:ed|ing|up)?|boot(?:ed|ing)|launch(?:ed|ing)|listening)` +
-			`(?:[._-]?(?:started|finished|completed?|succeeded))?(?:[ ,!]|[:.]+(?: |\\?"|$)|\\?"(?:[^:]|$)|$)|updated image|helm (?:install|upgrade))`
+			`(?:[._-]?(?:started|finished|completed?|succeeded))?(?:[ ,!]|[:.]+(?: |\\?"|$)|\\?"(?:[^:]|$)|$)|updated image|updated to v|running version|helm (?:install|upgrade))`
 		version = `(?i)(?:ver|version|build|release|revision|rev|commit|sha|tag|image|deploy)(?:_?(?:number|id))?\W+(?:(?:to|is|number) )?[-\w./:]*(?:\d|[a-f]{7})|` +
-			`\bv\d|\(at [0-9a-f]{7}|[ :@]\d+\.\d+(?:\.\d+)?(?:[^.\d]|\.?$|\.\D)`
+			`\bv\d|"to\\?":\\?"\d|\(at [0-9a-f]{7}|[ :@]\d+\.\d+(?:\.\d+)?(?:[^.\d]|\.?$|\.\D)`
 		// Work of these kinds starts all day, in lines that may each carry the program's version.
 		work    = `(?:request|job|task|transaction|span|session|query|call|batch|handler|processing|sync|connection|lock)s?`
 		routine = `(?i)\b` + work + ` (?:start|releas)|\b(?:start(?:ed|ing)?|releas(?:ed|ing)) (?:` + work + `|GET|POST|PUT|PATCH|DELETE|HEAD)[ "\\]`

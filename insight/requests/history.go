@@ -55,7 +55,9 @@ func HistoryOf(ctx context.Context, r *insight.Reader, service, env string, wind
 	h := History{query: Query{Services: []string{service}, Env: env, Window: window, objective: true, threshold: threshold}}
 	var err error
 	h.runs, err = h.metricRuns(ctx, r)
-	isFresh := len(h.runs) > 0 && h.runs[len(h.runs)-1].End.Equal(window.End)
+	// Traces may be a biased sample, which is worse than missing the last minutes.
+	const lateBy = 15 * time.Minute
+	isFresh := len(h.runs) > 0 && window.End.Sub(h.runs[len(h.runs)-1].End) <= min(lateBy, window.Length()/10)
 	if isFresh || !r.Has(insight.Traces) || fault.Is(err, fault.InvalidArgument) {
 		return h, err
 	}

@@ -5,7 +5,7 @@
 //
 // A sender repeats a group while it fires, and every member of its cluster may send it. A row stands
 // for one firing, and holds the subjects that it covers: an alert's name with its service and place.
-// A subject that joins the group early belongs to the same row. One that joins later gets its own,
+// A subject of the same name that joins the group early belongs to the same row. Any other gets its own,
 // or an alert that never resolves would hide all others of its group.
 //
 // # One message for each cause
@@ -38,6 +38,8 @@ const (
 	Lapsed = "lapsed"
 	// Pending is the verdict of one that waits for its turn.
 	Pending = "pending"
+	// longestUnheard is six times the usual interval at which a sender repeats an alert that fires.
+	longestUnheard = 24 * time.Hour
 )
 
 // Investigation is a stored one, masked.
@@ -131,7 +133,7 @@ func (s *Store) Get(ctx context.Context, ref outbox.Ref, masker *mask.Masker) (f
 	pass := masker.Begin(ctx)
 	found, err = fromRow(pass, queries.ListInvestigationsRow{
 		ID: row.ID, InstanceID: row.InstanceID, ReceivedAt: row.ReceivedAt, Alert: row.Alert, State: row.State,
-		EndedAt: row.EndedAt, Finding: row.Finding, HasInfra: row.HasInfra, Thread: row.Thread,
+		HeardAt: row.HeardAt, EndedAt: row.EndedAt, Finding: row.Finding, HasInfra: row.HasInfra, Thread: row.Thread,
 	})
 	if err != nil {
 		return found, err
@@ -157,6 +159,9 @@ func fromRow(pass *mask.Pass, row queries.ListInvestigationsRow) (Investigation,
 	one := Investigation{
 		ID: row.ID, Instance: row.InstanceID, ReceivedAt: row.ReceivedAt.UTC(), State: row.State, EndedAt: db.InUTC(row.EndedAt),
 		Finding: notice.Finding{Verdict: Pending}, HasInfra: row.HasInfra,
+	}
+	if row.State == notice.Firing && row.HeardAt != nil && time.Since(*row.HeardAt) > longestUnheard {
+		one.State = Lapsed
 	}
 	if row.Thread != nil && *row.Thread != row.ID {
 		one.Thread = row.Thread

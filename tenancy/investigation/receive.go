@@ -49,12 +49,13 @@ type Member struct {
 	notice.Alert
 	Resolved bool
 
-	subject int64
+	// These are hashes.
+	subject, name int64
 }
 
-func (m Member) hash() int64 {
+func hashOf(parts ...string) int64 {
 	hash := fnv.New64a()
-	fmt.Fprintf(hash, "%q", []string{m.Name, m.Service, m.Env, m.Labels["cluster"], m.Labels["namespace"]})
+	fmt.Fprintf(hash, "%q", parts)
 	return int64(hash.Sum64() >> 1)
 }
 
@@ -66,8 +67,15 @@ type Arrival struct {
 	Destinations  []uuid.UUID
 	// Unwanted asks only for the messages.
 	Unwanted bool
-	// Unlimited takes it beyond MostPerDay. Watches have a limit of their own, and cannot send again.
-	Unlimited bool
+	// OfWatch says that the sender cannot send again. It is then taken beyond MostPerDay, and never lapses.
+	OfWatch bool
+}
+
+func (a Arrival) heard() *time.Time {
+	if a.OfWatch {
+		return nil
+	}
+	return &a.Now
 }
 
 // Receipt has the investigations that a group was found to be about.
@@ -122,6 +130,16 @@ func (f firing) knew(m Member, slack time.Duration) bool {
 	return f.covers(m) && !m.Since.Truncate(time.Second).After(f.LatestStart.Add(slack))
 }
 
+// unmentioned returns the subjects that were firing, and that the sender leaves out, as it does once
+// they are silenced. They are not known to be over.
+func (f firing) unmentioned(members []Member) []int64 {
+	isMentioned := map[int64]bool{}
+	for _, member := range members {
+		isMentioned[member.subject] = true
+	}
+	return slices.DeleteFunc(slices.Clone(f.Firing), func(subject int64) bool { return isMentioned[subject] })
+}
+
 // Record is Receive within a transaction, for a sender that needs no credential.
 func Record(ctx context.Context, q *queries.Queries, to Arrival, group Group) (receipt Receipt, err error) {
 	open, ended, err := firingsOf(ctx, q, to, group.Key)
@@ -129,8 +147,8 @@ func Record(ctx context.Context, q *queries.Queries, to Arrival, group Group) (r
 		return receipt, err
 	}
 	members := slices.Clone(group.Members)
-	for i := range members {
-		members[i].subject = members[i].hash()
+	for i, m := range members {
+		members[i].subject, members[i].name = hashOf(m.Name, m.Service, m.Env, m.Labels["cluster"], m.Labels["namespace"]), hashOf(m.Name)
 	}
 	for _, past := range ended {
 		isCopy := func(m Member) bool { return past.State == notice.Resolved && !m.Since.IsZero() && past.knew(m, 0) }
@@ -145,7 +163,8 @@ func Record(ctx context.Context, q *queries.Queries, to Arrival, group Group) (r
 	for _, row := range open {
 		isHere := slices.ContainsFunc(members, row.covers)
 		joins := func(m Member) bool {
-			return isHere && to.Now.Sub(row.ReceivedAt) < joinWithin && !slices.ContainsFunc(open, func(f firing) bool { return f.covers(m) })
+			return isHere && row.covered[m.name] && to.Now.Sub(row.ReceivedAt) < joinWithin &&
+				!slices.ContainsFunc(open, func(f firing) bool { return f.covers(m) })
 		}
 		isOwn := func(m Member) bool { return row.covers(m) || joins(m) }
 		own := slices.DeleteFunc(slices.Clone(unclaimed), func(m Member) bool { return !isOwn(m) })
@@ -155,7 +174,10 @@ func Record(ctx context.Context, q *queries.Queries, to Arrival, group Group) (r
 		case len(own) > 0:
 			unclaimed = slices.DeleteFunc(unclaimed, isOwn)
 			receipt.Known = append(receipt.Known, row.ID)
-			err = extend(ctx, q, to, row, own)
+			err = extend(ctx, q, to, row, own, row.unmentioned(members))
+		case isHere && !group.Truncated && len(row.unmentioned(members)) > 0:
+			receipt.Known = append(receipt.Known, row.ID)
+			err = extend(ctx, q, to, row, nil, row.unmentioned(members))
 		case (isHere && !group.Truncated) || (group.Truncated && isOver && len(members) > 0):
 			receipt.Resolved = append(receipt.Resolved, row.ID)
 			err = end(ctx, q, to, row, notice.Resolved)
@@ -213,22 +235,28 @@ func digest(key string) []byte {
 func including(subjects []int64, latest time.Time, members []Member) ([]int64, time.Time) {
 	subjects = slices.Clone(subjects)
 	for _, member := range members {
-		subjects = append(subjects, member.subject)
+		subjects = append(subjects, member.name)
 		if member.Since.After(latest) {
 			latest = member.Since.Truncate(time.Second)
 		}
 	}
-	slices.Sort(subjects)
-	subjects = slices.Compact(subjects)
-	return subjects[:min(len(subjects), mostSubjects)], latest
+	return withSubjects(subjects, members), latest
 }
 
-func extend(ctx context.Context, q *queries.Queries, to Arrival, row firing, members []Member) error {
-	subjects, latest := including(row.Subjects, row.LatestStart, members)
-	if len(subjects) == len(row.Subjects) && latest.Equal(row.LatestStart) {
-		return nil
+func withSubjects(subjects []int64, members []Member) []int64 {
+	subjects = append([]int64{}, subjects...)
+	for _, member := range members {
+		subjects = append(subjects, member.subject)
 	}
-	return q.ExtendFiring(ctx, queries.ExtendFiringParams{OrgID: to.Org, ID: row.ID, Subjects: subjects, LatestStart: latest})
+	slices.Sort(subjects)
+	subjects = slices.Compact(subjects)
+	return subjects[:min(len(subjects), mostSubjects)]
+}
+
+func extend(ctx context.Context, q *queries.Queries, to Arrival, row firing, members []Member, unmentioned []int64) error {
+	next := queries.ExtendFiringParams{OrgID: to.Org, ID: row.ID, Firing: withSubjects(unmentioned, members), HeardAt: to.heard()}
+	next.Subjects, next.LatestStart = including(row.Subjects, row.LatestStart, members)
+	return q.ExtendFiring(ctx, next)
 }
 
 func end(ctx context.Context, q *queries.Queries, to Arrival, row firing, state string) error {
@@ -248,7 +276,7 @@ func create(ctx context.Context, q *queries.Queries, to Arrival, key string, mem
 	if err != nil {
 		return uuid.Nil, err
 	}
-	if count >= MostPerDay && !to.Unlimited {
+	if count >= MostPerDay && !to.OfWatch {
 		return uuid.Nil, fault.New(fault.TooExpensive, "the instance has taken %d groups of alerts in the last 24 hours, which is the most", count).
 			WithHint("Group them by fewer labels, or send only those that page.")
 	}
@@ -256,6 +284,7 @@ func create(ctx context.Context, q *queries.Queries, to Arrival, key string, mem
 	row := queries.CreateInvestigationParams{
 		OrgID: to.Org, InstanceID: to.Instance, ID: db.NewID(), ReceivedAt: to.Now, GroupKey: digest(key),
 		Service: alert.Service, DestinationIDS: to.Destinations, Wanted: !to.Unwanted,
+		Firing: withSubjects(nil, members), HeardAt: to.heard(),
 	}
 	row.Subjects, row.LatestStart = including(nil, time.Time{}, members)
 	if row.Alert, err = json.Marshal(alert); err != nil {

@@ -18,8 +18,9 @@ import (
 const (
 	// mostInTurn bounds what a turn reads and writes at once.
 	mostInTurn = 500
-	// threadLife is how long after its last alert a cause still takes in others without a message.
-	threadLife = time.Hour
+	// threadLife is how long after its first alert a message still stands for others. It is short, since
+	// a sender never resolves an alert that was silenced, and that would hide all later ones.
+	threadLife = 15 * time.Minute
 )
 
 // Turn is one replica's lease on the investigations of an instance, which Ref names.
@@ -149,7 +150,7 @@ func (s *Store) Conclude(ctx context.Context, turn Turn, now time.Time, conclusi
 
 // threadFor returns the open thread of a conclusion's cause, or else its own id.
 func threadFor(ctx context.Context, q *queries.Queries, turn Turn, now time.Time, c Conclusion) (uuid.UUID, error) {
-	if c.cause() == "" {
+	if c.cause() == "" || c.ByTime {
 		return c.ID, nil
 	}
 	id, err := q.FindOpenThread(ctx, queries.FindOpenThreadParams{

@@ -88,6 +88,8 @@ type Finding struct {
 	Impact  *Impact  `json:"impact,omitzero"`
 	// Unlinked says that nothing was found to connect the alert's service with the suspect.
 	Unlinked bool `json:"unlinked,omitzero"`
+	// ByTime says that the alert names no service, and only began with the suspect's trouble.
+	ByTime bool `json:"linked_by_time,omitzero"`
 }
 
 // Suspect is the first of an investigation.

@@ -113,6 +113,9 @@ func (f Finding) detail() string {
 		said = f.Suspect.Summary
 	}
 	said = brief.Clip(said, summaryBytes)
+	if f.ByTime {
+		said += " The alert names no service, so only its time connects it with this."
+	}
 	if f.Partial {
 		said += " Some sources could not be read."
 	}
@@ -120,16 +123,17 @@ func (f Finding) detail() string {
 }
 
 func (f Finding) change() string {
-	if f.Suspect == nil {
+	if f.Suspect == nil || f.Unlinked {
 		return ""
 	}
 	change := f.Suspect.Change
 	if change == nil {
-		return "Change: none was seen near the onset."
+		return "Change: none is known near the onset."
 	}
-	what := strings.TrimSpace(change.Kind + " " + change.Version)
+	kind := strings.ReplaceAll(change.Kind, "_", " ")
+	what := strings.TrimSpace(kind + " " + change.Version)
 	if change.Version != "" && change.Previous != "" {
-		what = change.Kind + " from " + change.Previous + " to " + change.Version
+		what = kind + " from " + change.Previous + " to " + change.Version
 	}
 	return "Change: " + what + ", at " + change.Time.UTC().Format(clock) + "."
 }

@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	step = 2 * time.Minute
+	step  = 2 * time.Minute
+	stall = 2 * time.Second
 	// A history has the day, and the hours before it that the tools read.
 	lead, length = 6 * time.Hour, 24 * time.Hour
 )
@@ -48,16 +49,21 @@ type service struct {
 type generator struct {
 	*Day
 	random *rand.Rand
+	// stallShare of each service's requests take stall longer, at any time.
+	stallShare float64
 }
 
 // Generate makes a day of six services, whose entry has so many requests a minute on average. Half
-// of the seeds give a map of the calls.
+// of the seeds give a map of the calls, and a third a heavy tail.
 func Generate(seed uint64, perMinute float64) Day {
 	window := timespec.Range{Start: midnight, End: midnight.Add(length)}
 	day := Day{Window: window, History: rootcause.History{
 		Range: timespec.Range{Start: window.Start.Add(-lead), End: window.End}, Step: step, KeepsZeros: true,
 	}}
-	g := generator{&day, rand.New(rand.NewPCG(seed, 16))} //nolint:gosec // The data must repeat.
+	g := generator{&day, rand.New(rand.NewPCG(seed, 16)), 0} //nolint:gosec // The data must repeat.
+	if seed%3 == 2 {
+		g.stallShare = 0.003
+	}
 	services := g.build(seed%2 == 0)
 	g.plan(services, int(seed/2%4))
 	peak := g.random.Float64()
@@ -126,6 +132,9 @@ func (g generator) serve(s *service, at time.Time, requests int, load float64) (
 	drawn := min(requests, 40)
 	for range drawn {
 		took += float64(s.work) * load * math.Exp(0.7*g.random.NormFloat64()) * float64(requests) / float64(drawn)
+	}
+	if g.stallShare > 0 {
+		took += float64(stall) * float64(g.binomial(requests, g.stallShare))
 	}
 	failed = g.binomial(requests, failureShare)
 	for _, callee := range s.callees {

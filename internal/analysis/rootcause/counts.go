@@ -35,7 +35,7 @@ func findErrorRates(sys *system, rates map[string]rise, inTraces findings, weigh
 		}
 		f := newFinding(ErrorRate, service, r, weights.Metrics)
 		f.Claim = fmt.Sprintf("%s of its requests fail, against %s in the baseline",
-			percent(r.is), percent(r.was))
+			percent(r.is), percent(r.usual()))
 		f.amount = r.lift() * r.is.size
 		if failedInTraces {
 			example := origin.example
@@ -85,11 +85,16 @@ func findLatencies(sys *system, inTraces, errorRates findings, weights Weights) 
 		if !s.significant() {
 			continue
 		}
+		s.rise = s.endedIfCalm()
 		// A delay is the same in every service that waits on it, and largest in proportion where it
 		// starts. So its size is the geometric mean of the two.
 		size := math.Sqrt(s.size() * sizeOf(math.Log2(s.value/s.usual)))
 		f := newFinding(Latency, service, s.rise, weights.Metrics*weights.Latency*size)
-		f.amount = s.value - s.usual
+		for _, c := range counts {
+			if c.current && c.Time >= s.during[0].time {
+				f.amount += c.Requests * max(float64(c.Mean)-s.usual, 0)
+			}
+		}
 		f.Claim = fmt.Sprintf("its requests take %s on average, against %s in the baseline",
 			span(s.value), span(s.usual))
 		out.findings.add(f)

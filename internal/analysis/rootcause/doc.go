@@ -47,7 +47,7 @@
 //   - findSilence finds a service whose metrics stopped, or an entry whose traffic collapsed.
 //   - discountEchoes lowers findings of metrics and logs in a service that calls or names another
 //     troubled one, so that the deepest comes first. Without a map of calls, it guesses that the
-//     service which is usually faster is the deeper, unless the trouble is in only some pods of one.
+//     service which is usually less busy is the deeper, and does not rule the other out.
 //   - findStopped, where nothing else was found, finds that all telemetry or a service's logs ceased.
 //   - findSaturation reads gauges of pods, hosts, VMs and nodes. Strain counts against a service
 //     whose requests suffer there, or may suffer unseen.

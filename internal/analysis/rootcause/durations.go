@@ -96,10 +96,13 @@ func borrow(peers map[string][]trial, most float64) (assumed priors) {
 // judgeDurations finds the margin at which slow trials rose most clearly. It overwrites their hits.
 func judgeDurations(trials []trial, assumed priors) slowdown {
 	var best slowdown
+	most := 0.0
 	for step, prior := range assumed {
 		markSlow(trials, step)
-		if r := judge(trials, prior); r.evidence > best.evidence {
-			best.rise = r
+		// A wider margin that does as well leaves out the jitter around the trouble.
+		const asWell = 0.95
+		if r := judge(trials, prior); r.evidence > best.evidence || (r.evidence > asWell*most && r.significant()) {
+			best.rise, most = r, max(most, r.evidence)
 		}
 	}
 	var values, usuals []float64

@@ -10,9 +10,6 @@ const (
 	// echoFactor is what is left of a finding that may only echo another service's trouble. It keeps
 	// the caller among the suspects, in case the two are unrelated, but well behind.
 	echoFactor = 0.3
-	// repeatShare is how much of a service's failures or delay a faster one must have to explain
-	// them. It is less than all, as both amounts are estimates.
-	repeatShare = 0.7
 )
 
 // discountEchoes returns the findings, with lower scores for those that cannot tell where trouble
@@ -20,12 +17,12 @@ const (
 func discountEchoes(sys *system, found findings) findings {
 	troubled := map[string]bool{}
 	for service := range found {
-		if found.hurts(service) || found.has(service, NewLines) {
+		if found.hurts(service) || found.has(service, NewLines, Stopped) {
 			troubled[service] = true
 		}
 	}
 	dependent, names := sys.graph.dependents(troubled), indexNames(troubled)
-	deeper, confined := deeperAmounts(sys, found), confinedAmounts(sys, found)
+	guesses := guessEchoes(sys, found)
 
 	discounted := findings{}
 	for service, own := range found {
@@ -33,12 +30,10 @@ func discountEchoes(sys *system, found findings) findings {
 			return f.Kind == NewLines && names.anyIn(f.Line.Message, service)
 		})
 		for _, f := range own {
-			amount, has := deeper[service][f.Kind]
-			if inOnePod, hasOne := confined[f.Kind]; hasOne {
-				amount, has = max(amount, inOnePod), true
+			if f.echoOf = guesses[service][f.Kind]; blames {
+				f.echoOf = ""
 			}
-			repeats := has && f.amount != 0 && amount >= repeatShare*f.amount && !f.isConfined()
-			if f.mayEcho() && (blames || repeats) {
+			if f.mayEcho() && (blames || f.echoOf != "") {
 				f.Score, f.isEcho = f.Score*echoFactor, true
 			}
 			discounted.add(f)
@@ -50,57 +45,6 @@ func discountEchoes(sys *system, found findings) findings {
 // mayEcho is true of a finding that a callee's trouble would cause too, and that no span confirms.
 func (f Finding) mayEcho() bool {
 	return f.Span == nil && (f.Kind == ErrorRate || f.Kind == Latency || f.Kind == NewLines)
-}
-
-// deeperAmounts is for metrics without a map of calls. A callee normally answers faster than its
-// caller, so it gives for each service the largest amount of each kind among the faster ones.
-func deeperAmounts(sys *system, found findings) map[string]map[Kind]float64 {
-	if sys.graph.known() {
-		return nil
-	}
-	byMean := groupBy(slices.Collect(maps.Keys(found)), sys.usualMean)
-	deeper, most := map[string]map[Kind]float64{}, map[Kind]float64{}
-	for mean, services := range inOrder(byMean) {
-		if mean <= 0 {
-			continue
-		}
-		faster := maps.Clone(most)
-		for _, service := range services {
-			deeper[service] = faster
-			for _, f := range found[service] {
-				most[f.Kind] = max(most[f.Kind], f.amount)
-			}
-		}
-	}
-	return deeper
-}
-
-// isConfined is true of trouble in only some of a service's pods, which is not what a callee gives it.
-func (f Finding) isConfined() bool { return f.focus.Pod != "" || f.focus.Version != "" }
-
-// confinedAmounts is also for metrics without a map. Such trouble starts where it is, even in a
-// service that is slower than its callers are on average.
-func confinedAmounts(sys *system, found findings) map[Kind]float64 {
-	most := map[Kind]float64{}
-	for _, own := range found {
-		for _, f := range own {
-			if f.isConfined() && f.mayEcho() && !sys.graph.known() {
-				most[f.Kind] = max(most[f.Kind], f.amount)
-			}
-		}
-	}
-	return most
-}
-
-func (sys *system) usualMean(service string) float64 {
-	var requests, nanoseconds float64
-	for _, c := range sys.counts[service] {
-		if !c.current {
-			requests += c.Requests
-			nanoseconds += c.Requests * float64(c.Mean)
-		}
-	}
-	return nanoseconds / max(requests, 1)
 }
 
 // nameIndex has services by the last word of their names, so that a text is searched only for those

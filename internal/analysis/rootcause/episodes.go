@@ -56,6 +56,20 @@ func (e Episode) ChangeNear(changes []Change, step time.Duration) *Change {
 // Episodes returns the incidents of a history, oldest first.
 func Episodes(h History) []Episode { return episodesOf(h, tracksOf(h)) }
 
+// FailingThroughout returns the services of which a tenth of the requests fail, both at the start of a
+// history and at its end.
+func FailingThroughout(h History) (services []string) {
+	const share, fewest = 0.1, 10
+	for _, t := range tracksOf(h) {
+		part := len(t.requests) / blocks
+		isBad := func(steps []tally) bool { return sum(steps).share() >= share && sum(steps).hits >= fewest }
+		if isBad(t.requests[:part]) && isBad(t.requests[len(t.requests)-part:]) {
+			services = append(services, t.service)
+		}
+	}
+	return services
+}
+
 func episodesOf(h History, tracks []track) (episodes []Episode) {
 	var spells []spell
 	for _, t := range tracks {
@@ -156,23 +170,22 @@ func (s spell) explains(other spell, tie kinship) bool {
 	return s.seemsBelow(other, tie)
 }
 
-// seemsBelow is for services of which it is not known which calls which. A callee normally answers
-// faster than its caller, and has at least about as many failures, or as long a delay.
+// seemsBelow is for services of which it is not known which calls which. Their trouble must begin
+// together, and the callee must have a fair part of the caller's.
 func (s spell) seemsBelow(other spell, tie kinship) bool {
-	isDeeper := s.usualMean < other.usualMean
-	if s.usualMean == 0 || other.usualMean == 0 {
-		isDeeper = s.symptom == other.symptom && (s.peak > other.peak || (s.peak == other.peak && tie.isWeightier))
-	}
-	switch {
-	case !isDeeper:
+	if s.Start.Sub(other.Start).Abs() > max(s.vagueness, other.vagueness) {
 		return false
-	case s.symptom != other.symptom:
-		return true
-	case s.symptom == Slow:
-		return s.delay >= repeatShare*other.delay
 	}
-	perSecond := func(of spell) float64 { return of.harmed / max(of.Length().Seconds(), 1) }
-	return perSecond(s) >= togetherShare*perSecond(other)
+	perSecond := func(of spell) float64 { return of.amount / max(of.Length().Seconds(), 1) }
+	own, theirs := perSecond(s), perSecond(other)
+	if s.symptom != other.symptom {
+		own, theirs = 1, 1
+	}
+	if s.usual.mean == 0 || other.usual.mean == 0 {
+		isDeeper := s.symptom == other.symptom && (s.peak > other.peak || (s.peak == other.peak && tie.isWeightier))
+		return isDeeper && own >= fairPart*theirs
+	}
+	return s.usual.seemsBelow(other.usual, own, theirs)
 }
 
 func earlier(a, b time.Time) time.Time { return slices.MinFunc([]time.Time{a, b}, time.Time.Compare) }

@@ -14,7 +14,7 @@ type reach struct {
 	slowed float64
 }
 
-func reachOfFirst(sys *system, suspects []Suspect, failing map[string]rise) reach {
+func reachOfFirst(sys *system, suspects []Suspect, failing map[string]rise, found findings) reach {
 	if len(suspects) == 0 {
 		return reach{}
 	}
@@ -35,6 +35,11 @@ func reachOfFirst(sys *system, suspects []Suspect, failing map[string]rise) reac
 	for service := range failing {
 		// Without traces, any service that fails too may have waited on it.
 		if above[service] || len(sys.visits) == 0 {
+			touched[service] = true
+		}
+	}
+	for service, own := range found {
+		if slices.ContainsFunc(own, func(f Finding) bool { return f.isEcho && (above[service] || f.echoOf != "") }) {
 			touched[service] = true
 		}
 	}
@@ -63,10 +68,12 @@ func impactOf(sys *system, reach reach) *Impact {
 	counted, countedFailed := sys.totals(withCounts)
 	switch {
 	case sys.Window.AllTraces && len(withCounts) > 0 && math.Abs(requests.window-counted.window) <= agreement*counted.window:
-		source = Exact
+		if source = Exact; sys.Counted != ByServices {
+			source = FromAllKept // they agree for having the same source
+		}
 	// Metrics that count far fewer failures than the traces hold cannot see them.
 	case len(withCounts) > 0 && 2*countedFailed.window >= failed.window:
-		entries, requests, failed, source = withCounts, counted, countedFailed, FromCounts
+		entries, requests, failed, source = withCounts, counted, countedFailed, sys.Counted.source()
 	case sys.Window.AllTraces:
 		source = FromAllKept
 	}
@@ -103,4 +110,18 @@ func busiest(counts map[string][]counted, touched []string) string {
 		}
 	}
 	return heaviest(requests)
+}
+
+// Counter is what counted the requests.
+type Counter int
+
+// The counters. Span metrics are made before the sampling in some systems, and after it in others.
+const (
+	ByServices Counter = iota
+	BySpanMetrics
+	ByTraceStore
+)
+
+func (c Counter) source() ImpactSource {
+	return map[Counter]ImpactSource{ByServices: FromCounts, BySpanMetrics: FromSpanMetrics, ByTraceStore: FromAllKept}[c]
 }

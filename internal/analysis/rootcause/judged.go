@@ -60,9 +60,27 @@ func (s *sighting) words() string {
 	return text
 }
 
+func (sys *system) isAskedUnknown() bool { return sys.Asked != "" && !sys.knows(sys.Asked) }
+
+// doubtsOf says why some services can be neither suspected nor ruled out, however much was seen of them.
+func doubtsOf(sys *system, found findings, suspects []Suspect) map[string]string {
+	doubts := map[string]string{}
+	for service, own := range found {
+		if best := slices.MinFunc(own, weightiestFirst); best.isEcho && best.echoOf != "" && len(suspects) > 0 {
+			doubts[service] = fmt.Sprintf("it probably passes on the trouble of %s, but nothing says which calls which: %s", best.echoOf, best.Claim)
+		}
+	}
+	if len(suspects) > 0 && suspects[0].Findings[0].isOfAll {
+		for _, service := range sys.services {
+			doubts[service] = "its telemetry stopped too"
+		}
+	}
+	return doubts
+}
+
 // notJudged lists the services of which too little was seen, but for those of which something else is
 // said. The one that was asked about comes first, and then those with failures.
-func notJudged(sys *system, suspects []Suspect, ruledOut []Remark) (remarks []Remark) {
+func notJudged(sys *system, suspects []Suspect, ruledOut []Remark, doubts map[string]string) (remarks []Remark) {
 	spokenOf := map[string]bool{}
 	for _, s := range suspects {
 		spokenOf[s.Service] = true
@@ -71,10 +89,13 @@ func notJudged(sys *system, suspects []Suspect, ruledOut []Remark) (remarks []Re
 		spokenOf[r.Service] = true
 	}
 	for service, seen := range inOrder(sys.sightings) {
-		if !seen.suffices() && !spokenOf[service] {
+		if (!seen.suffices() || doubts[service] != "") && !spokenOf[service] {
 			weight := 2*boolean(service == sys.Asked) + tally{seen.requests.window + 1, seen.failed.window}.share()
-			remarks = append(remarks, Remark{Service: service, Text: seen.words(), weight: weight})
+			remarks = append(remarks, Remark{Service: service, Text: cmp.Or(doubts[service], seen.words()), weight: weight})
 		}
+	}
+	if sys.isAskedUnknown() {
+		remarks = append(remarks, Remark{Service: sys.Asked, Text: "no telemetry has this name", weight: askedAbout})
 	}
 	slices.SortStableFunc(remarks, func(a, b Remark) int { return cmp.Compare(b.weight, a.weight) })
 	return remarks
@@ -87,6 +108,9 @@ func verdictOf(sys *system, suspects []Suspect) Verdict {
 		return Found
 	}
 	verdict := InsufficientData
+	if sys.isAskedUnknown() {
+		return verdict
+	}
 	for service, seen := range sys.sightings {
 		switch {
 		case seen.suffices():

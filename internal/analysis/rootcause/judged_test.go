@@ -37,10 +37,11 @@ func TestAThinServiceIsNotJudgedAndNeverGivenTheAllClear(t *testing.T) {
 		want      rootcause.Verdict
 		notJudged string
 	}{
-		"five of six fail":       {0.5, "pay", rootcause.Found, ""},
-		"two of six fail":        {0.2, "", rootcause.InsufficientData, "pay"},
-		"it is asked about":      {0, "pay", rootcause.InsufficientData, "pay"},
-		"another is asked about": {0, "cart", rootcause.NothingUnusual, "pay"},
+		"five of six fail":         {0.5, "pay", rootcause.Found, ""},
+		"two of six fail":          {0.2, "", rootcause.InsufficientData, "pay"},
+		"it is asked about":        {0, "pay", rootcause.InsufficientData, "pay"},
+		"another is asked about":   {0, "cart", rootcause.NothingUnusual, "pay"},
+		"one without telemetry is": {0, "billing", rootcause.InsufficientData, "billing pay"},
 	} {
 		observed := empty()
 		observed.Asked = test.asked

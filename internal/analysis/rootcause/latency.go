@@ -39,6 +39,7 @@ func findSlowWork(sys *system, weights Weights) outcome {
 			f.Claim = fmt.Sprintf("its own work, without waiting on calls, takes %s of its requests", s.words())
 			f.focusOnOperation((*visit).slowestWork)
 			f.Claim += s.tail()
+			f.dateByOperation(trials, assumed)
 			out.findings.add(f)
 		}
 	}
@@ -102,4 +103,17 @@ func withUncalledBaseline(trials []trial, visits []*visit) []trial {
 		}
 	}
 	return known
+}
+
+// dateByOperation takes a finding's times from the requests of its one slow operation. If that is
+// rare, the others' jitter passes for its start, and their number hides its end.
+func (f *Finding) dateByOperation(trials []trial, assumed priors) {
+	name := commonest(f.rise, func(t trial) string { return t.visit.operation })
+	own := those(trials, func(t trial) bool { return t.visit.operation == name })
+	if 2*len(own) >= len(trials) {
+		return
+	}
+	if s := judgeDurations(own, assumed); s.significant() {
+		f.rise = s.rise
+	}
 }

@@ -18,6 +18,8 @@ type Observations struct {
 	// Failures are further traces of the window, picked because they failed. They show where
 	// failures start, but not how common they are.
 	Failures []Trace
+	// Counted says where the periods' Counts are from.
+	Counted Counter
 	// Edges are calls that are known without traces.
 	Edges   []Edge
 	Gauges  []Gauge

@@ -35,6 +35,7 @@ func Rank(observed Observations, weights Weights) Report {
 	oddities := findOddities(sys, inRequests.findings, weights)
 	surges := findSurges(sys, inRequests.findings, oddities.findings, failing, weights)
 	symptoms := merge(inRequests, oddities, surges, findSilence(sys, weights))
+	symptoms = merge(symptoms, findNamedAndStopped(sys, symptoms.findings, weights))
 	symptoms.findings = discountEchoes(sys, symptoms.findings)
 
 	// Strain is a cause only where there are symptoms.
@@ -46,14 +47,14 @@ func Rank(observed Observations, weights Weights) Report {
 		all = merge(all, findStopped(sys, weights))
 		suspects = rankSuspects(sys, all.findings, weights)
 	}
-	reach := reachOfFirst(sys, suspects, failing)
-	excused := ruledOut(sys, all, failing, suspects, reach)
+	reach, doubts := reachOfFirst(sys, suspects, failing, all.findings), doubtsOf(sys, all.findings, suspects)
+	excused := ruledOut(sys, all, failing, suspects, reach, doubts)
 	return Report{
 		Verdict:   verdictOf(sys, suspects),
 		Suspects:  suspects,
 		Impact:    impactOf(sys, reach),
 		RuledOut:  excused,
-		NotJudged: notJudged(sys, suspects, excused),
+		NotJudged: notJudged(sys, suspects, excused, doubts),
 		Chronic:   oneEach(all.chronic),
 		Suffering: victims(reach, excused),
 		Services:  sys.services,

@@ -30,14 +30,14 @@ const (
 
 // ruledOut says why the services that an investigator would look at next are no suspects.
 func ruledOut(
-	sys *system, all outcome, failing map[string]rise, suspects []Suspect, reach reach,
+	sys *system, all outcome, failing map[string]rise, suspects []Suspect, reach reach, doubts map[string]string,
 ) []Remark {
 	var remarks []Remark
 	suspected := groupBy(suspects, func(s Suspect) string { return s.Service })
 	remark := func(service string, weight float64, format string, args ...any) {
 		// That it passes on, waits or starves is seen in its place in the trouble of another.
 		isVictim := len(suspects) > 0 && suspects[0].Findings[0].Kind != Stopped && isOfVictim(weight)
-		if suspected[service] == nil && (isVictim || sys.sightings[service].suffices()) {
+		if suspected[service] == nil && doubts[service] == "" && (isVictim || sys.sightings[service].suffices()) {
 			weight += askedAbout * boolean(service == sys.Asked)
 			remarks = append(remarks, Remark{service, fmt.Sprintf(format, args...), weight})
 		}
@@ -74,7 +74,7 @@ func ruledOut(
 	}
 	for service, own := range inOrder(all.findings) {
 		best := slices.MinFunc(own, weightiestFirst)
-		if best.isEcho && len(suspects) > 0 {
+		if best.isEcho && best.echoOf == "" && len(suspects) > 0 {
 			remark(service, onlyPassesOn, "it only passes on the trouble of what it calls: %s", best.Claim)
 		}
 		remark(service, tooSlight, "too slight or too indirect to be the cause: %s", best.Claim)

@@ -121,11 +121,14 @@ type Finding struct {
 
 	rise  rise
 	focus Focus
-	// amount is, for a finding of metrics, the failures that it adds or the nanoseconds that it
-	// adds to a request.
+	// amount is, for a finding of metrics, the failures or the nanoseconds that it adds to all requests.
 	amount float64
 	// isEcho says that it is what the trouble of a service that it calls would look like.
 	isEcho bool
+	// echoOf is that service, where it is only a guess that the one calls the other.
+	echoOf string
+	// isOfAll says that what Stopped is the telemetry of every service.
+	isOfAll bool
 }
 
 // Onset is when what it claims began, or zero if that was not inside the window.
@@ -157,10 +160,11 @@ type ImpactSource string
 
 // The sources. Traces are exact only if metrics show that the system keeps them all.
 const (
-	Exact       ImpactSource = "exact"
-	FromCounts  ImpactSource = "estimated from metrics"
-	FromSample  ImpactSource = "of the sample"
-	FromAllKept ImpactSource = "of the stored traces"
+	Exact           ImpactSource = "exact"
+	FromCounts      ImpactSource = "estimated from metrics"
+	FromSpanMetrics ImpactSource = "estimated from span metrics"
+	FromSample      ImpactSource = "of the sample"
+	FromAllKept     ImpactSource = "of the stored traces"
 )
 
 // Remark is a sentence on a service that is no suspect for it.

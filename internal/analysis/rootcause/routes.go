@@ -82,7 +82,7 @@ func (r Route) durations(before Route) (words string) {
 	case r.IsCapped && r.Tail > 0:
 		words += "; its p95 is over " + span(float64(r.Tail))
 	case r.Tail > r.Mean:
-		words += "; its p95 is about " + span(float64(r.Tail))
+		words += "; its histogram puts the p95 at " + span(float64(r.Tail))
 	}
 	return words
 }

@@ -10,15 +10,6 @@ import (
 )
 
 const (
-	// A step's mean is slow only beyond so many standard deviations of its jitter.
-	slowDeviations = 1.3
-	// It then counts as one trial for each deviationsPerTrial of their square, so that it takes several
-	// that are barely slow. A request counts for at most trialsPerRequest, as any one may be an outlier.
-	deviationsPerTrial, trialsPerRequest = 8, 2
-	// trialsPerMean is the most that one step's mean counts. It takes two slow steps to make a spell.
-	trialsPerMean = 3
-	// slowByChance is the least share of steps that is taken to be slow in any history.
-	slowByChance = 0.01
 	// A silence counts after hushLead of steady traffic, if it lasts shortestSilence and fewestUnheard
 	// requests were due in it.
 	hushLead, shortestSilence = 30 * time.Minute, 5 * time.Minute
@@ -56,11 +47,13 @@ type spell struct {
 	peak, normal float64
 	// harmed is how many requests more than normal failed, were slow or did not come.
 	harmed float64
-	// delay is the nanoseconds that it adds to a request, if it is Slow.
-	delay float64
-	// usualMean is that of the service, or 0. isGone says that a Silent service has no counts at all.
-	usualMean float64
-	isGone    bool
+	// amount is the failures that it adds, or the nanoseconds.
+	amount float64
+	// vagueness is how far its start may be from the true one.
+	vagueness time.Duration
+	// usual is that of the service. isGone says that a Silent service has no counts at all.
+	usual  load
+	isGone bool
 }
 
 // track is the history of one service.
@@ -105,7 +98,7 @@ func (t track) spells() []spell {
 	slow, usual := t.slowSpells()
 	spells := slices.Concat(t.failingSpells(), slow, t.silences())
 	for i := range spells {
-		spells[i].service, spells[i].usualMean = t.service, usual
+		spells[i].service, spells[i].usual = t.service, load{usual, sum(t.requests).size}
 	}
 	return spells
 }
@@ -124,6 +117,9 @@ func (t track) spellOf(symptom Symptom, r run, levelOf func(step int) float64) s
 		Range:     timespec.Range{Start: t.timeAt(float64(r.from) + outside(r.from)), End: t.timeAt(float64(r.to) - outside(r.to-1))},
 		fromStart: !slices.ContainsFunc(t.requests[:r.from], hasRequests),
 	}
+	// It may take so many bad trials for the first to show.
+	const firstHits = 6
+	s.vagueness = 2*t.step + time.Duration(float64(s.Length())*min(firstHits/max(r.hits, 1), 1))
 	// So few requests have come since that they could all have been lucky.
 	const luckyRequests = 3
 	if since := sum(t.requests[r.to:]); since.size*r.share() < luckyRequests && len(t.requests)-r.to <= r.to-r.from {
@@ -139,6 +135,7 @@ func (t track) failingSpells() (spells []spell) {
 	for _, r := range runs {
 		s := t.spellOf(Failing, r, func(step int) float64 { return t.requests[step].share() - normal.share() })
 		s.normal, s.peak, s.harmed = normal.share(), r.share(), r.hits-normal.share()*r.size
+		s.amount = s.harmed
 		for _, step := range t.requests[r.from:r.to] {
 			if step.size >= peakRequests {
 				s.peak = max(s.peak, step.share())
@@ -147,77 +144,6 @@ func (t track) failingSpells() (spells []spell) {
 		spells = append(spells, s)
 	}
 	return spells
-}
-
-// usualMean is that of most of the history, unless some part of it is far faster.
-func (t track) usualMean() float64 {
-	means := those(t.means, func(mean float64) bool { return mean > 0 })
-	var parts []float64
-	for part := range slices.Chunk(means, max((len(means)+blocks-1)/blocks, 1)) {
-		if len(part) >= fewestSlices {
-			parts = append(parts, median(part))
-		}
-	}
-	if len(parts) > 0 && median(parts) > runFactor*slices.Min(parts)+leastMargin {
-		return slices.Min(parts)
-	}
-	return median(means)
-}
-
-// jitter is the standard deviation of the logarithm of one request's duration, were that all that moved
-// the means. It is judged by the changes from step to step, of which trouble makes few.
-func (t track) jitter() float64 {
-	const medianInDeviations = 0.674 // of the size of a normal variable
-	var changes []float64
-	last := -1
-	for i, mean := range t.means {
-		if mean <= 0 {
-			continue
-		}
-		if last >= 0 {
-			changes = append(changes, math.Abs(math.Log(mean/t.means[last]))/math.Hypot(t.noise(i), t.noise(last)))
-		}
-		last = i
-	}
-	return median(changes) / medianInDeviations
-}
-
-// noise is how much of one request's jitter is left in a step's mean.
-func (t track) noise(step int) float64 { return 1 / math.Sqrt(max(t.requests[step].size, 1)) }
-
-func (t track) slowSpells() (spells []spell, usual float64) {
-	usual, jitter := t.usualMean(), t.jitter()
-	steps := make([]tally, len(t.means))
-	for i, mean := range t.means {
-		if mean <= 0 {
-			continue
-		}
-		size := min(t.requests[i].size/requestsPerMean, trialsPerMean)
-		steps[i] = tally{size, size * slowByChance}
-		deviations := math.Log(mean/usual) / max(jitter*t.noise(i), negligible)
-		if mean > slowFactor*usual+leastMargin && deviations > slowDeviations {
-			size = min(deviations*deviations/deviationsPerTrial, t.requests[i].size*trialsPerRequest, trialsPerMean)
-			steps[i] = tally{size, size}
-		}
-	}
-	runs, _ := findRuns(steps)
-	for _, r := range runs {
-		for r.to > r.from+1 && steps[r.to-1].share() < 1 {
-			r.to--
-		}
-		for r.from < r.to-1 && steps[r.from].share() < 1 {
-			r.from++
-		}
-		if r.share() < mostlyOwn {
-			continue
-		}
-		s := t.spellOf(Slow, r, func(step int) float64 { return t.means[step] - usual })
-		during := those(t.means[r.from:r.to], func(mean float64) bool { return mean > 0 })
-		s.normal, s.peak, s.delay = usual, slices.Max(during), median(during)-usual
-		s.harmed = sum(t.requests[r.from:r.to]).size * sizeOf(math.Log2(1+max(s.delay, 0)/noticeable))
-		spells = append(spells, s)
-	}
-	return spells, usual
 }
 
 func (t track) silences() (spells []spell) {

@@ -3,6 +3,8 @@ package rootcause
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -40,13 +42,8 @@ func findStopped(sys *system, weights Weights) outcome {
 	if sys.Incomplete {
 		return out
 	}
-	report := func(service string, since int64, claim string) {
-		f := Finding{Kind: Stopped, Service: service, Claim: claim, Evidence: leastEvidence, rise: riseAt(since, true)}
-		f.Score, f.rise.fromStart = weights.Errors*collapseFactor, since == sys.Window.Start.UnixNano()
-		out.findings.add(f)
-	}
 	var traced, counted, logged signs
-	lines, volume := map[string]*signs{}, map[string]float64{}
+	volume := map[string]float64{}
 	for _, r := range sys.requests {
 		traced.note(r.current, r.end, 1)
 	}
@@ -58,7 +55,6 @@ func findStopped(sys *system, weights Weights) outcome {
 	for _, t := range sys.templates {
 		for _, l := range t.lines {
 			logged.note(l.current, l.Time, 1)
-			at(lines, t.service, newOf[signs]).note(l.current, l.Time, 1)
 		}
 	}
 	// A sample's newest trace is not the newest.
@@ -74,18 +70,65 @@ func findStopped(sys *system, weights Weights) outcome {
 		if sys.knows(sys.Asked) {
 			first = sys.Asked
 		}
-		report(first, since, "no request, trace or log line has come from it or from any other service, "+
+		f := stoppedSince(sys, first, since, weights, "no request, trace or log line has come from it or from any other service, "+
 			"so either all of them are down or their telemetry is lost on its way")
+		f.isOfAll = true
+		out.findings.add(f)
 		return out
+	}
+	for _, f := range stoppedLogs(sys, weights, func(string) bool { return true }) {
+		out.findings.add(f)
+	}
+	return out
+}
+
+func stoppedSince(sys *system, service string, since int64, weights Weights, claim string) Finding {
+	f := Finding{Kind: Stopped, Service: service, Claim: claim, Evidence: leastEvidence, rise: riseAt(since, true)}
+	f.Score, f.rise.fromStart = weights.Errors*collapseFactor, since == sys.Window.Start.UnixNano()
+	return f
+}
+
+// findNamedAndStopped is for logs alone. A service that logs no more is down, and not only starved of
+// requests, if the new errors of another name it.
+func findNamedAndStopped(sys *system, symptoms findings, weights Weights) outcome {
+	var complaints []string
+	for _, own := range symptoms {
+		for _, f := range own {
+			if f.Kind == NewLines {
+				complaints = append(complaints, f.Line.Message)
+			}
+		}
+	}
+	out := newOutcome()
+	if sys.Incomplete || complaints == nil {
+		return out
+	}
+	said := strings.Join(complaints, " ")
+	for _, f := range stoppedLogs(sys, weights, func(service string) bool { return slices.Contains(wordsOf(said, service), service) }) {
+		f.Score, f.Claim = weights.Errors, f.Claim+", and the errors of others name it"
+		out.findings.add(f)
+	}
+	return out
+}
+
+// stoppedLogs looks among the chosen services of which there is nothing but lines.
+func stoppedLogs(sys *system, weights Weights, isChosen func(service string) bool) (found []Finding) {
+	lines := map[string]*signs{}
+	for _, t := range sys.templates {
+		if sys.sightings[t.service].requests == (periods{}) {
+			for _, l := range t.lines {
+				at(lines, t.service, newOf[signs]).note(l.current, l.Time, 1)
+			}
+		}
 	}
 	for service, own := range inOrder(lines) {
 		since, perMinute, stopped := own.hush(sys, Covered(sys.Baseline.AllLines))
-		isAlone := sys.sightings[service].requests == periods{}
-		if stopped && isAlone && covers(sys.Window.AllLines, since, sys.Window.End.UnixNano()-1) && logsSteadily(sys, service) {
-			report(service, since, fmt.Sprintf("its logs stopped, after %s lines a minute in the baseline", number(perMinute)))
+		if stopped && covers(sys.Window.AllLines, since, sys.Window.End.UnixNano()-1) && isChosen(service) && logsSteadily(sys, service) {
+			claim := fmt.Sprintf("its logs stopped, after %s lines a minute in the baseline", number(perMinute))
+			found = append(found, stoppedSince(sys, service, since, weights, claim))
 		}
 	}
-	return out
+	return found
 }
 
 // logsSteadily tells a service from a job that logs in bursts: it has lines in nearly every part of

@@ -162,6 +162,34 @@ func (r rise) end() time.Time {
 	return timeOf(max(r.until, hits[len(hits)-1].time))
 }
 
+// usual leaves out the window before the rise, into which a metric's first bad step is smeared.
+func (r rise) usual() tally {
+	if r.baseline.size > 0 {
+		return r.baseline
+	}
+	return r.was
+}
+
+// endedIfCalm is for trials that are steps of a metric. They are so few that the cost of searching for
+// an end outweighs one that is plain to see.
+func (r rise) endedIfCalm() rise {
+	const calmSteps, mostly = 3, 0.8
+	last := len(r.during)
+	for last > 0 && r.during[last-1].hits == 0 {
+		last--
+	}
+	// Each pod has a trial in each step.
+	for last > 0 && last < len(r.during) && r.during[last].time == r.during[last-1].time {
+		last++
+	}
+	calm := slices.CompactFunc(slices.Clone(r.during[last:]), func(a, b trial) bool { return a.time == b.time })
+	if r.ongoing && len(calm) >= calmSteps && total(calm).size >= calmSteps*mostly && total(r.during[:last]).share() >= mostly {
+		r.ongoing, r.until, r.during = false, calm[0].time, r.during[:last]
+		r.is = total(r.during)
+	}
+	return r
+}
+
 func (r rise) lift() float64 { return r.is.share() - r.was.share() }
 
 func (r rise) hits() []trial {

@@ -100,7 +100,7 @@ type impactOut struct {
 	Entry               []string `json:"entry" jsonschema:"The services at which requests are counted"`
 	Failed              int      `json:"failed_requests"`
 	Total               int      `json:"total_requests"`
-	Counts              string   `json:"counts" jsonschema:"exact, estimated from metrics, of the stored traces, or of the sample"`
+	Counts              string   `json:"counts" jsonschema:"exact, estimated from metrics or from span metrics, of the stored traces, or of the sample"`
 	BaselineFailedShare float64  `json:"baseline_failed_share"`
 	SlowedShare         float64  `json:"slowed_share,omitzero" jsonschema:"Of the traces, by the first suspect"`
 	Touched             []string `json:"services_touched"`

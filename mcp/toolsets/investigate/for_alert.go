@@ -7,6 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"example.com/spanglass/insight/conventions"
+	"example.com/spanglass/internal/inventory"
 	"example.com/spanglass/mcp/tool"
 	"example.com/spanglass/tenancy/investigation"
 	"example.com/spanglass/tenancy/notice"
@@ -59,13 +61,18 @@ func Conclude(result tool.Result, alert notice.Alert) investigation.Conclusion {
 	names := append(slices.Collect(maps.Values(alert.Labels)), alert.Service)
 	isNamed := func(service string) bool { return slices.Contains(names, service) }
 	suspect := out.Suspects[0]
+	if place := suspect.ConcentratedIn; place != nil && place.isIn(alert.Labels) {
+		names = append(names, suspect.Service)
+	}
 	own := slices.IndexFunc(out.Suspects, func(s suspectOut) bool { return isNamed(s.Service) })
 	switch {
 	// Without traces there is no telling a second cause from a victim of the first.
-	case alert.Service == "", slices.ContainsFunc(out.suffering, isNamed), own == 0, own > 0 && out.Read.Traces == 0:
+	case slices.ContainsFunc(out.suffering, isNamed), own == 0, own > 0 && out.Read.Traces == 0:
 		made.Impact = out.Impact.told()
 	case own > 0:
 		suspect = out.Suspects[own]
+	case isOfAll(alert) && alert.Since.After(suspect.Onset.Add(-alertLag)):
+		made.Impact, made.ByTime = out.Impact.told(), true
 	default:
 		made.Unlinked = true
 	}
@@ -74,6 +81,26 @@ func Conclude(result tool.Result, alert notice.Alert) investigation.Conclusion {
 		Change: (*notice.Change)(suspect.Change),
 	}
 	return made
+}
+
+// isOfAll is true of an alert that names neither a service nor a machine or a pod.
+func isOfAll(alert notice.Alert) bool {
+	return alert.Service == "" && !slices.ContainsFunc(placesIn(alert.Labels), func(place string) bool { return place != "" })
+}
+
+func placesIn(labels map[string]string) (places []string) {
+	for _, fact := range []conventions.Fact{conventions.Pod, conventions.Host, conventions.Node, conventions.Instance} {
+		places = append(places, fact.OfLabels(labels))
+	}
+	return places
+}
+
+// isIn reports whether an alert is about a place in which the trouble is concentrated.
+func (f *focusOut) isIn(labels map[string]string) bool {
+	return slices.ContainsFunc(placesIn(labels), func(named string) bool {
+		places, _ := inventory.Named(named, []string{f.Pod, f.Host, f.VM, f.Node, f.Dependency})
+		return len(places) > 0
+	})
 }
 
 func (i *impactOut) told() *notice.Impact {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/spanglass/insight/conventions"
 	"example.com/spanglass/insight/requests"
 	"example.com/spanglass/insight/slo"
 	"example.com/spanglass/internal/fault"
@@ -106,6 +107,10 @@ func runSLOStatus(ctx context.Context, call *tool.Call, in sloIn) (sloOut, error
 	if objective.Threshold > 0 {
 		out.LatencyBoundMS = new(1000 * cmp.Or(whole.Bound, objective.Threshold.Seconds()))
 		warnOfBound(call, whole.Bound, objective.Threshold.Seconds())
+	}
+	if strings.HasPrefix(whole.Name, "trace") || whole.Name == conventions.SpanMetrics {
+		call.Warn("These counts come from spans. If sampling keeps failed or slow traces more often before they are counted, " +
+			"the true availability is higher.")
 	}
 	out.describeData(call, whole)
 	return out, nil

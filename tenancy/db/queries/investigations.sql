@@ -4,7 +4,7 @@ SELECT pg_advisory_xact_lock(hashtextextended('investigations ' || (@org_id::uui
 
 -- name: ListFiringsOfGroup :many
 -- Those that go on, and those that ended lately, newest first.
-SELECT id, received_at, subjects, latest_start, state, thread FROM investigations
+SELECT id, received_at, subjects, firing, latest_start, state, thread FROM investigations
 WHERE org_id = @org_id AND instance_id = @instance_id AND group_key = @group_key
     AND (state = 'firing' OR ended_at >= @ended_since::timestamptz)
 ORDER BY received_at DESC, id DESC;
@@ -14,11 +14,12 @@ SELECT count(*) FROM investigations WHERE org_id = $1 AND instance_id = $2 AND r
 
 -- name: CreateInvestigation :exec
 INSERT INTO investigations (
-    org_id, instance_id, id, received_at, group_key, subjects, latest_start, alert, service, destination_ids, wanted
-) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11);
+    org_id, instance_id, id, received_at, group_key, subjects, latest_start, alert, service, destination_ids, wanted,
+    firing, heard_at
+) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13);
 
 -- name: ExtendFiring :exec
-UPDATE investigations SET subjects = $3, latest_start = $4 WHERE org_id = $1 AND id = $2;
+UPDATE investigations SET subjects = $3, latest_start = $4, firing = $5, heard_at = $6 WHERE org_id = $1 AND id = $2;
 
 -- name: EndFiring :exec
 UPDATE investigations SET state = $3, ended_at = $4 WHERE org_id = $1 AND id = $2;
@@ -32,9 +33,9 @@ UPDATE investigations SET verdict = $3, suspect = $4, finding = $5, result = $6,
 WHERE org_id = $1 AND id = $2 AND verdict = '';
 
 -- name: FindOpenThread :one
-SELECT i.thread::uuid FROM investigations i
-WHERE i.org_id = @org_id AND i.instance_id = @instance_id AND i.received_at >= @since AND i.cause = @cause
-    AND i.state = 'firing'
+SELECT i.id FROM investigations i
+WHERE i.org_id = @org_id AND i.instance_id = @instance_id AND i.received_at >= @since AND i.cause = @cause AND i.thread = i.id
+    AND EXISTS (SELECT FROM investigations o WHERE o.org_id = i.org_id AND o.thread = i.id AND o.state = 'firing')
 ORDER BY i.received_at DESC LIMIT 1;
 
 -- name: ListThread :many
@@ -46,7 +47,7 @@ WHERE i.org_id = @org_id AND i.thread = @thread::uuid ORDER BY i.id;
 SELECT * FROM investigations WHERE org_id = $1 AND id = $2;
 
 -- name: ListInvestigations :many
-SELECT id, instance_id, received_at, alert, state, ended_at, finding, has_infra, thread FROM investigations
+SELECT id, instance_id, received_at, alert, state, heard_at, ended_at, finding, has_infra, thread FROM investigations
 WHERE org_id = @org_id AND instance_id = ANY (@instance_ids::uuid[]) AND received_at >= @since AND received_at <= @until
     AND (@service::text = '' OR @service::text IN (service, suspect))
     AND (sqlc.narg(before)::uuid IS NULL OR id < sqlc.narg(before)::uuid)

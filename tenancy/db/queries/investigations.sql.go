@@ -105,8 +105,9 @@ func (q *Queries) CountInvestigationsSince(ctx context.Context, orgID uuid.UUID,
 
 const createInvestigation = `-- name: CreateInvestigation :exec
 INSERT INTO investigations (
-    org_id, instance_id, id, received_at, group_key, subjects, latest_start, alert, service, destination_ids, wanted
-) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+    org_id, instance_id, id, received_at, group_key, subjects, latest_start, alert, service, destination_ids, wanted,
+    firing, heard_at
+) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
 `
 
 type CreateInvestigationParams struct {
@@ -121,6 +122,8 @@ type CreateInvestigationParams struct {
 	Service        string
 	DestinationIDS []uuid.UUID
 	Wanted         bool
+	Firing         []int64
+	HeardAt        *time.Time
 }
 
 func (q *Queries) CreateInvestigation(ctx context.Context, arg CreateInvestigationParams) error {
@@ -136,6 +139,8 @@ func (q *Queries) CreateInvestigation(ctx context.Context, arg CreateInvestigati
 		arg.Service,
 		arg.DestinationIDS,
 		arg.Wanted,
+		arg.Firing,
+		arg.HeardAt,
 	)
 	return err
 }
@@ -171,7 +176,7 @@ func (q *Queries) ExpireInvestigations(ctx context.Context, orgID uuid.UUID, bef
 }
 
 const extendFiring = `-- name: ExtendFiring :exec
-UPDATE investigations SET subjects = $3, latest_start = $4 WHERE org_id = $1 AND id = $2
+UPDATE investigations SET subjects = $3, latest_start = $4, firing = $5, heard_at = $6 WHERE org_id = $1 AND id = $2
 `
 
 type ExtendFiringParams struct {
@@ -179,6 +184,8 @@ type ExtendFiringParams struct {
 	ID          uuid.UUID
 	Subjects    []int64
 	LatestStart time.Time
+	Firing      []int64
+	HeardAt     *time.Time
 }
 
 func (q *Queries) ExtendFiring(ctx context.Context, arg ExtendFiringParams) error {
@@ -187,14 +194,16 @@ func (q *Queries) ExtendFiring(ctx context.Context, arg ExtendFiringParams) erro
 		arg.ID,
 		arg.Subjects,
 		arg.LatestStart,
+		arg.Firing,
+		arg.HeardAt,
 	)
 	return err
 }
 
 const findOpenThread = `-- name: FindOpenThread :one
-SELECT i.thread::uuid FROM investigations i
-WHERE i.org_id = $1 AND i.instance_id = $2 AND i.received_at >= $3 AND i.cause = $4
-    AND i.state = 'firing'
+SELECT i.id FROM investigations i
+WHERE i.org_id = $1 AND i.instance_id = $2 AND i.received_at >= $3 AND i.cause = $4 AND i.thread = i.id
+    AND EXISTS (SELECT FROM investigations o WHERE o.org_id = i.org_id AND o.thread = i.id AND o.state = 'firing')
 ORDER BY i.received_at DESC LIMIT 1
 `
 
@@ -212,13 +221,13 @@ func (q *Queries) FindOpenThread(ctx context.Context, arg FindOpenThreadParams) 
 		arg.Since,
 		arg.Cause,
 	)
-	var i_thread uuid.UUID
-	err := row.Scan(&i_thread)
-	return i_thread, err
+	var id uuid.UUID
+	err := row.Scan(&id)
+	return id, err
 }
 
 const getInvestigation = `-- name: GetInvestigation :one
-SELECT org_id, instance_id, id, received_at, group_key, subjects, latest_start, alert, service, destination_ids, wanted, state, ended_at, verdict, suspect, finding, result, has_infra, thread, cause FROM investigations WHERE org_id = $1 AND id = $2
+SELECT org_id, instance_id, id, received_at, group_key, subjects, firing, heard_at, latest_start, alert, service, destination_ids, wanted, state, ended_at, verdict, suspect, finding, result, has_infra, thread, cause FROM investigations WHERE org_id = $1 AND id = $2
 `
 
 func (q *Queries) GetInvestigation(ctx context.Context, orgID uuid.UUID, iD uuid.UUID) (Investigation, error) {
@@ -231,6 +240,8 @@ func (q *Queries) GetInvestigation(ctx context.Context, orgID uuid.UUID, iD uuid
 		&i.ReceivedAt,
 		&i.GroupKey,
 		&i.Subjects,
+		&i.Firing,
+		&i.HeardAt,
 		&i.LatestStart,
 		&i.Alert,
 		&i.Service,
@@ -250,7 +261,7 @@ func (q *Queries) GetInvestigation(ctx context.Context, orgID uuid.UUID, iD uuid
 }
 
 const listFiringsOfGroup = `-- name: ListFiringsOfGroup :many
-SELECT id, received_at, subjects, latest_start, state, thread FROM investigations
+SELECT id, received_at, subjects, firing, latest_start, state, thread FROM investigations
 WHERE org_id = $1 AND instance_id = $2 AND group_key = $3
     AND (state = 'firing' OR ended_at >= $4::timestamptz)
 ORDER BY received_at DESC, id DESC
@@ -267,6 +278,7 @@ type ListFiringsOfGroupRow struct {
 	ID          uuid.UUID
 	ReceivedAt  time.Time
 	Subjects    []int64
+	Firing      []int64
 	LatestStart time.Time
 	State       string
 	Thread      *uuid.UUID
@@ -291,6 +303,7 @@ func (q *Queries) ListFiringsOfGroup(ctx context.Context, arg ListFiringsOfGroup
 			&i.ID,
 			&i.ReceivedAt,
 			&i.Subjects,
+			&i.Firing,
 			&i.LatestStart,
 			&i.State,
 			&i.Thread,
@@ -306,7 +319,7 @@ func (q *Queries) ListFiringsOfGroup(ctx context.Context, arg ListFiringsOfGroup
 }
 
 const listInvestigations = `-- name: ListInvestigations :many
-SELECT id, instance_id, received_at, alert, state, ended_at, finding, has_infra, thread FROM investigations
+SELECT id, instance_id, received_at, alert, state, heard_at, ended_at, finding, has_infra, thread FROM investigations
 WHERE org_id = $1 AND instance_id = ANY ($2::uuid[]) AND received_at >= $3 AND received_at <= $4
     AND ($5::text = '' OR $5::text IN (service, suspect))
     AND ($6::uuid IS NULL OR id < $6::uuid)
@@ -329,6 +342,7 @@ type ListInvestigationsRow struct {
 	ReceivedAt time.Time
 	Alert      []byte
 	State      string
+	HeardAt    *time.Time
 	EndedAt    *time.Time
 	Finding    []byte
 	HasInfra   bool
@@ -358,6 +372,7 @@ func (q *Queries) ListInvestigations(ctx context.Context, arg ListInvestigations
 			&i.ReceivedAt,
 			&i.Alert,
 			&i.State,
+			&i.HeardAt,
 			&i.EndedAt,
 			&i.Finding,
 			&i.HasInfra,

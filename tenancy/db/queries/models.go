@@ -195,6 +195,8 @@ type Investigation struct {
 	ReceivedAt     time.Time
 	GroupKey       []byte
 	Subjects       []int64
+	Firing         []int64
+	HeardAt        *time.Time
 	LatestStart    time.Time
 	Alert          []byte
 	Service        string

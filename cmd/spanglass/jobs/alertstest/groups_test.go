@@ -69,6 +69,13 @@ func TestEachFiringIsInvestigatedOnce(t *testing.T) {
 			{0, []args{firing("a", minute)}, "s"}, {time.Hour, []args{resolved("a", minute), firing("b", minute)}, "s~"},
 			{time.Hour, []args{resolved("c", minute)}, "rr~"},
 		},
+		"another alert joins the group": {
+			{0, []args{firing("a", minute)}, "s"}, {0, []args{firing("a", minute), s.alert("firing", "Down", "b", 0)}, "sk"},
+		},
+		"one is silenced, and the other resolves": {
+			{0, []args{firing("a", minute), firing("b", minute)}, "s"}, {0, []args{resolved("b", minute)}, "k"},
+			{time.Hour, []args{resolved("a", minute)}, "r"},
+		},
 		"only the resolution arrives": {{0, []args{resolved("a", minute)}, ""}},
 		"it has no times":             {{0, []args{timeless}, "s"}, {time.Hour, []args{timeless}, "k"}},
 	} {
@@ -163,4 +170,38 @@ func TestAnotherReplicaTakesOverTheTurnOfOneThatDied(t *testing.T) {
 	}
 	s.server.Replica(t, quickly, testenv.At(s.now))
 	s.wantHeadings(t, s.slack, "Firing: Errors", "Resolved: Errors")
+}
+
+func TestAnAlertWithoutAServiceIsLinkedOnlyByItsTimeOrPlace(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	for _, one := range []struct {
+		name, instance string
+		age            time.Duration
+	}{{"Old", "", 72 * time.Hour}, {"Disk", "db-7:9100", 0}, {"OfThePod", "payments-1:8080", 0}, {"Orders", "", 0}} {
+		alert := s.alert("firing", one.name, "", one.age+time.Minute)
+		if one.instance != "" {
+			alert["labels"].(args)["instance"] = one.instance
+		}
+		s.send(t, group(one.name, alert))
+		s.settled(t)
+	}
+	messages := s.wantHeadings(t, s.slack,
+		"Firing: Old\nNo cause was found for this", "Firing: Disk\nNo cause was found for this",
+		"Firing: OfThePod\nSuspect: payments", "Firing: Orders\nSuspect: payments")
+	wantPhrases(t, messages[3].Text, "only its time connects it")
+}
+
+func TestASilencedAlertHidesLaterOnesOnlyBriefly(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.send(t, group("a", s.alert("firing", "Silenced", "checkout", time.Minute)))
+	s.settled(t)
+	s.count(t, `WITH aged AS (UPDATE investigations SET received_at = received_at - interval '20m', heard_at = now() - interval '25h') SELECT 0`)
+	s.send(t, group("b", s.alert("firing", "Later", "payments", time.Minute)))
+	s.send(t, group("b", s.alert("resolved", "Later", "payments", time.Minute)))
+	s.wantHeadings(t, s.slack, "Firing: Silenced", "Firing: Later", "Resolved: Later")
+	if kept := s.list(t, nil); kept[1].State != "lapsed" {
+		t.Errorf("kept %+v", kept)
+	}
 }

@@ -137,7 +137,7 @@ func TestASuspectNamesItsRouteItsTailAndTheGaugesThatMoved(t *testing.T) {
 		"capped": {"GET /export takes 1[56] s, against 50 ms; its p95 is over 10 s", []string{
 			`worker_queue_depth{queue="exports"}`, "db_connections_idle_count", "template_cache_age_seconds",
 		}},
-		"slow":    {`GET /export takes (4|3\.[89]) s, against 50 ms; its p95 is about 4\.9 s`, nil},
+		"slow":    {`GET /export takes (4|3\.[89]) s, against 50 ms; its histogram puts the p95 at 4\.9 s`, nil},
 		"failing": {"at GET /export, (7[6-9]|80)% do", nil},
 	} {
 		result := agent.Call(t, "investigate", testenv.Args{"env": env}).WantOK(t)
