@@ -58,7 +58,9 @@ func (q *inquiry) readHistory(ctx context.Context, period timespec.Range) (found
 func (q *inquiry) longerIfAllIsBad(ctx context.Context, h history) history {
 	period := timespec.Range{Start: q.Window.Start.Add(-longestLookBack), End: h.End}
 	failing := rootcause.FailingThroughout(h.History)
-	if h.signal == insight.Traces || len(failing) == 0 {
+	// Days of lines are costly to count, and many a healthy service logs errors all day.
+	isWorthIt := h.signal == insight.Metrics || (h.signal == insight.Logs && slices.Contains(failing, q.Service))
+	if !isWorthIt || len(failing) == 0 {
 		return h
 	}
 	longer, err := q.historyIn(ctx, h.signal, period)

@@ -43,6 +43,11 @@ func reachOfFirst(sys *system, suspects []Suspect, failing map[string]rise, foun
 			touched[service] = true
 		}
 	}
+	for _, other := range suspects[1:] {
+		if !above[other.Service] && len(sys.visits) == 0 && other.Onset.Sub(first.Onset).Abs() > onsetSlack {
+			delete(touched, other.Service) // it has an incident of its own
+		}
+	}
 	return reach{
 		touched: slices.Sorted(maps.Keys(touched)),
 		slowed:  tally{sys.traces.window, float64(len(delayed))}.share(),

@@ -35,8 +35,12 @@ func (s Suspect) WithOperations(during, before map[string]Route) Suspect {
 		switch f.Kind {
 		case ErrorRate:
 			f.focus.Operation = mostAdded(during, before, func(r Route) float64 { return tally{r.Requests, r.Errors}.share() })
-			if route := during[f.focus.Operation]; route.Name != "" {
-				f.Claim += fmt.Sprintf("; at %s, %s do", route.Name, percent(tally{route.Requests, route.Errors}))
+			// The route was counted over a looser stretch, so its share is news only if it is far higher.
+			route := during[f.focus.Operation]
+			if own := (tally{route.Requests, route.Errors}); route.Name != "" && own.share() >= leastFactor*f.rise.is.share() {
+				f.Claim += fmt.Sprintf("; at %s, %s do", route.Name, percent(own))
+			} else if route.Name != "" {
+				f.Claim += ", most of them at " + route.Name
 			}
 		case Latency:
 			f.focus.Operation = mostAdded(during, before, func(r Route) float64 { return float64(r.Mean) })

@@ -66,8 +66,9 @@ func Conclude(result tool.Result, alert notice.Alert) investigation.Conclusion {
 	}
 	own := slices.IndexFunc(out.Suspects, func(s suspectOut) bool { return isNamed(s.Service) })
 	switch {
-	// Without traces there is no telling a second cause from a victim of the first.
-	case slices.ContainsFunc(out.suffering, isNamed), own == 0, own > 0 && out.Read.Traces == 0:
+	// Without traces, only its onset tells a second cause from a victim of the first.
+	case slices.ContainsFunc(out.suffering, isNamed), own == 0,
+		own > 0 && out.Read.Traces == 0 && out.Suspects[own].Onset.Sub(suspect.Onset).Abs() < alertGrain:
 		made.Impact = out.Impact.told()
 	case own > 0:
 		suspect = out.Suspects[own]
