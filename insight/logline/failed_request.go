@@ -2,8 +2,6 @@ package logline
 
 import (
 	"regexp"
-	"slices"
-	"strings"
 
 	"example.com/spanglass/internal/query/logql"
 )
@@ -16,19 +14,14 @@ const failedRequest = `HTTP/[0-9.]+\\?" 5[0-9][0-9] |[sS]tatus(?:_?[cC]ode)?\\?"
 var failedRequestPattern = regexp.MustCompile(failedRequest)
 
 // failedRequestStems are what comes with the first digit. They spare nearly all other lines the regex.
-var failedRequestStems = []string{`" 5`, `":5`, `": 5`, `":"5`, `":\"5`, `tatus=5`, `tatus: 5`, `ode=5`}
+var failedRequestStems = sieve{`" 5`, `tatus=5`, `":5`, `ode=5`, `": 5`, `tatus: 5`, `:"5`, `\"5`}
 
 // TellsOfFailedRequest reports whether a line records a request that was answered with a 5xx status.
 func TellsOfFailedRequest(line string) bool {
-	return slices.ContainsFunc(failedRequestStems, func(stem string) bool { return strings.Contains(line, stem) }) &&
-		failedRequestPattern.MatchString(line)
+	return failedRequestStems.anyIn(line) && failedRequestPattern.MatchString(line)
 }
 
 // FailedRequestFilters are the LogQL stages that keep those lines.
 func FailedRequestFilters() string {
-	quoted := make([]string, len(failedRequestStems))
-	for i, stem := range failedRequestStems {
-		quoted[i] = logql.Quote(stem)
-	}
-	return " |= " + strings.Join(quoted, " or ") + " |~ " + logql.Quote(failedRequest)
+	return " |~ " + logql.Quote(failedRequestStems.choice()) + " |~ " + logql.Quote(failedRequest)
 }

@@ -153,3 +153,22 @@ func TestAnAccessLogTellsOfFailedRequests(t *testing.T) {
 		}
 	}
 }
+
+func TestLokiSparesOrdinaryJavaLinesTheReleaseRegexes(t *testing.T) {
+	quoted, err := strconv.QuotedPrefix(strings.TrimPrefix(logline.ReleaseFilters(), " |~ "))
+	if err != nil {
+		t.Fatal(err)
+	}
+	first, err := strconv.Unquote(quoted)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, line := range []string{
+		"INFO  t.c.TravelController#141 [query][Query TripResponse][startStation: shanghai, startTime: 2023-01-29]",
+		"INFO  o.s.boot.web.Filter : 1.2 ms",
+	} {
+		if regexp.MustCompile(first).MatchString(line) {
+			t.Errorf("passes the first filter: %s", line)
+		}
+	}
+}

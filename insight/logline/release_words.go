@@ -93,25 +93,19 @@ func saidByTool(message string) (Release, bool) {
 	return Release{}, false
 }
 
-// releaseStems has a part of some word of every announcement.
-const releaseStems = "deploy|releas|roll|upgrad|promot|start|boot|launch|listening|helm |updated image|updated to v|running version"
+// releaseStems has a part of some word of every announcement, and none of "Controller" or "startTime".
+var releaseStems = sieve{
+	"rollout", "started", "rollback", "starting", "rolled", "startup", "rolling", "start ", "roll ", `start"`, "roll_",
+	"start:", "releas", "start,", "deploy", "start.", "upgrad", `start\`, "promot", "start!", "booted", "=start", "booting",
+	"launch", "updated image", "listening", "updated to v", "helm ", "running version",
+}
 
 // hasReleaseStem spares other lines the regexes.
-func hasReleaseStem(line string) bool {
-	line = strings.ToLower(line)
-	for stem := range strings.SplitSeq(releaseStems, "|") {
-		if strings.Contains(line, stem) {
-			return true
-		}
-	}
-	return false
-}
+func hasReleaseStem(line string) bool { return releaseStems.anyIn(strings.ToLower(line)) }
 
 // ReleaseFilters are the LogQL stages that keep the lines in which ReleaseIn may find something, and few others.
 func ReleaseFilters() string {
 	const (
-		// Loki runs a choice of plain words without a regex engine, so this one spares the others most lines.
-		stems = `(?i)` + releaseStems
 		// A verb is not the name of a field, nor part of a path.
 		verb = `(?i)(?:(?:^|[^a-z/]|app|application|service|server)(?:(?:re)?deploy(?:ed|ing|ment)?|releas(?:e|ed|ing)|` +
 			`roll(?:ed|ing)?[ _]?(?:out|back)|upgraded|promoted|start(?:ed|ing|up)?|boot(?:ed|ing)|launch(?:ed|ing)|listening)` +
@@ -122,5 +116,5 @@ func ReleaseFilters() string {
 		work    = `(?:request|job|task|transaction|span|session|query|call|batch|handler|processing|sync|connection|lock)s?`
 		routine = `(?i)\b` + work + ` (?:start|releas)|\b(?:start(?:ed|ing)?|releas(?:ed|ing)) (?:` + work + `|GET|POST|PUT|PATCH|DELETE|HEAD)[ "\\]`
 	)
-	return " |~ " + logql.Quote(stems) + " |~ " + logql.Quote(verb) + " |~ " + logql.Quote(version) + " !~ " + logql.Quote(routine)
+	return " |~ " + logql.Quote("(?i)"+releaseStems.choice()) + " |~ " + logql.Quote(verb) + " |~ " + logql.Quote(version) + " !~ " + logql.Quote(routine)
 }
