@@ -16,9 +16,7 @@ import (
 const (
 	// mostHosts is how many hosts of the suspects are looked up, and measuredHosts how many have their history read.
 	mostHosts, measuredHosts = 20, 2
-	// stateLife is how long after a window the present state of a VM still says something about it.
-	stateLife = 15 * time.Minute
-	machines  = "VMs and their nodes"
+	machines                 = "VMs and their nodes"
 )
 
 // machineParts look under the suspects only: a platform is asked for one machine's history at a time.
@@ -66,8 +64,15 @@ func (q *inquiry) readMachines(ctx context.Context, hosts []string) error {
 		platform, guest, node := machine.Platform, machine.Guest, machine.Node
 		gauge := rootcause.Gauge{Host: host, Node: node.Name, Source: platform.Traits().Name}
 		if guest != nil {
-			gauge.VM, gauge.State, gauge.Source = guest.Name, guest.State, gauge.Source+"/"+strconv.Itoa(guest.ID)
-			q.noteState(gauge, guest.Phase)
+			gauge.VM, gauge.Source = guest.Name, gauge.Source+"/"+strconv.Itoa(guest.ID)
+			detail := inventory.GuestDetail{Guest: *guest}
+			if located <= measuredHosts {
+				var err error
+				if detail, err = platform.Guest(ctx, guest.ID); err != nil {
+					return err
+				}
+			}
+			q.noteDowntime(gauge, detail)
 		}
 		key := platform.Traits().Name + "/" + node.Name
 		if _, read := nodes[key]; !read && node.Name != "" && len(nodes) < measuredHosts {
@@ -90,13 +95,6 @@ func (q *inquiry) readMachines(ctx context.Context, hosts []string) error {
 		q.lacks(machines, "no guest or node has the name or address of a suspect's host")
 	}
 	return ctx.Err()
-}
-
-func (q *inquiry) noteState(gauge rootcause.Gauge, phase inventory.Phase) {
-	if phase != inventory.Running && phase != inventory.Changing && q.reader.Now.Sub(q.Window.End) <= stateLife {
-		gauge.Resource, gauge.Points = rootcause.VMDown, []timeseries.Point{{UnixMilli: q.Window.End.UnixMilli(), Value: 1}}
-		q.observed.Gauges = append(q.observed.Gauges, gauge)
-	}
 }
 
 // addUse adds the share of a machine's cores that its samples show in use.

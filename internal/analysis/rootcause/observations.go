@@ -110,8 +110,8 @@ type Gauge struct {
 	// Owners are names that may be that of its service, best first.
 	Owners    []string
 	Pod, Host string
-	// VM and Node are set where a virtualisation platform runs Host. State is then the platform's
-	// word for the VM. For PodDown, it is what happened to the pod.
+	// VM and Node are set where a virtualisation platform runs Host. State is what happened to the
+	// VM or the pod that is down.
 	VM, Node, State string
 	Points          []timeseries.Point
 	// Source is the gatherer's own note of where this was read, which a finding hands back.

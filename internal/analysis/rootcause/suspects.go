@@ -80,10 +80,15 @@ func addUp(own []Finding) (kept []Finding, score float64) {
 	return kept, score
 }
 
-// isLike tells a pod that is down from the strain under it, which says why.
+// isLike tells a pod or a VM that is down from the other strains around it, since each says why the next is.
 func (f Finding) isLike(other Finding) bool {
-	isPodDown := func(f Finding) bool { return f.Gauge != nil && f.Gauge.Resource == PodDown }
-	return f.Kind == other.Kind && isPodDown(f) == isPodDown(other)
+	down := func(f Finding) Resource {
+		if f.Gauge != nil && (f.Gauge.Resource == PodDown || f.Gauge.Resource == VMDown) {
+			return f.Gauge.Resource
+		}
+		return ""
+	}
+	return f.Kind == other.Kind && down(f) == down(other)
 }
 
 // leadOf returns the position of the first finding that requests felt, or 0. Requests say more

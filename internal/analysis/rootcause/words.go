@@ -186,7 +186,7 @@ func (r reading) words() string {
 	case PodDown:
 		return "the pod " + who + " " + r.State
 	case VMDown:
-		return fmt.Sprintf("the VM %s is in the state %s", r.VM, r.State)
+		return "the VM " + r.VM + " " + r.State
 	}
 	return shares("the host %s uses %s of its CPU", who)
 }

@@ -73,7 +73,8 @@ func (s *scene) investigations(t *testing.T) {
 		Hosts: []opennebulatest.Host{{ID: 3, Name: "kvm-3", State: opennebulatest.Monitored, Hypervisor: "kvm", TotalCPU: 800, TotalMemory: 1 << 25}},
 		VMs: []opennebulatest.VM{{
 			ID: 7, Name: "k8s-node-b", State: opennebulatest.Poweroff, CPU: "1", VCPU: "2", Memory: "1024", Created: s.now.Add(-48 * time.Hour),
-			NICs: []opennebulatest.NIC{{IP: "10.0.0.12"}}, History: []opennebulatest.Stay{{HostID: 3, Start: s.now.Add(-48 * time.Hour)}},
+			NICs:    []opennebulatest.NIC{{IP: "10.0.0.12"}},
+			History: []opennebulatest.Stay{{HostID: 3, Start: s.now.Add(-48 * time.Hour), Stopped: s.began, Action: opennebulatest.FoundDown}},
 		}},
 	})
 	agent.Org.Add(t, "", datasource.OpenNebula, datasource.Settings{URL: &cloud.URL, Secret: new(opennebulatest.Session)})
@@ -86,7 +87,7 @@ func (s *scene) investigations(t *testing.T) {
 		"shop": {"payments", "1.5.0", map[string]string{"pod": fresh.Name},
 			[]string{"OOMKilled at a memory limit of 300Mi", "memory limit from 512Mi to 300Mi"}, []string{`"reason":"OOMKilled"`, `"previous_version":"1.4.0"`}},
 		"other": {"orders", "1.4.0", map[string]string{"pod": stranded.Name, "host": "worker-2", "vm": "k8s-node-b", "node": "kvm-3"},
-			[]string{"k8s-node-b"}, []string{`"problem":"node_not_ready"`, `"state":"poweroff"`}},
+			[]string{"k8s-node-b stopped at " + s.began.UTC().Format(time.TimeOnly)}, []string{`"problem":"node_not_ready"`, `"problem":"found_down"`}},
 	} {
 		result := agent.Call(t, "investigate", args{"env": env}).WantOK(t)
 		t.Log(result.Text)

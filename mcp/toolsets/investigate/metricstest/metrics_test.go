@@ -30,7 +30,7 @@ const (
 var suite = backends.New(backends.Config{
 	Needs: []backends.Kind{backends.Prometheus},
 	Load: func(ctx context.Context, now time.Time, w demo.Writers) error {
-		return w.Prometheus.Write(ctx, exported(now))
+		return w.Prometheus.Write(ctx, append(exported(now), onMachines(now)...))
 	},
 })
 
