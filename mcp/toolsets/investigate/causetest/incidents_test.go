@@ -313,7 +313,10 @@ func (s scene) alert(t *testing.T) {
 			t.Errorf("%s is of another environment than the alert", one.Service)
 		}
 	}
-	if got, _ = s.ask(t, agent, "calm", args{"alert": "LeafIsSlow"}); got.Verdict != "nothing_unusual" {
+	// The caller's environment is calm, and lacks the alert's service.
+	got, result = s.ask(t, agent, "calm", args{"alert": "LeafIsSlow"})
+	result.WantNotes(t, `No telemetry of a service "leaf-a"`)
+	if got.Verdict != "insufficient_data" || len(got.Suspects) > 0 {
 		t.Errorf("the alert's environment beats the caller's: the verdict is %s", got.Verdict)
 	}
 	got, result = s.ask(t, agent, "", args{"alert": "RoutedByEnv"})
