@@ -38,7 +38,7 @@ func Problems() []Problem {
 
 // Compare puts the problem that says more first, and none last.
 func (p Problem) Compare(other Problem) int {
-	rank := func(p Problem) uint { return uint(slices.Index(Problems(), p)) } //nolint:gosec // so that none is the largest
+	rank := func(p Problem) uint { return uint(slices.Index(Problems(), p)) } // so that none is the largest
 	return cmp.Compare(rank(p), rank(other))
 }
 

@@ -57,7 +57,7 @@ func describe(pass *mask.Pass, members []Member, now time.Time) notice.Alert {
 	}
 	merged.Summary = brief.Clip(merged.Summary, textBytes)
 	for _, address := range []*string{&merged.Runbook, &merged.Source} {
-		if len(*address) > longestURL || !(strings.HasPrefix(*address, "https://") || strings.HasPrefix(*address, "http://")) {
+		if len(*address) > longestURL || (!strings.HasPrefix(*address, "https://") && !strings.HasPrefix(*address, "http://")) {
 			*address = ""
 		}
 	}

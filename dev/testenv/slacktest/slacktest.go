@@ -121,7 +121,7 @@ func Read(body []byte) (Message, error) {
 			if length := len(utf16.Encode([]rune(one.Text))); length == 0 || length > most {
 				return message, fmt.Errorf("a text has %d characters", length)
 			}
-			if !(one.Type == "plain_text" && one.Verbatim == nil) && !(one.Type == "mrkdwn" && one.Emoji == nil) {
+			if (one.Type != "plain_text" || one.Verbatim != nil) && (one.Type != "mrkdwn" || one.Emoji != nil) {
 				return message, fmt.Errorf("a text of type %q has the wrong fields", one.Type)
 			}
 			message.Text += message.show(one.Text, one.Type == "mrkdwn" && (one.Verbatim == nil || !*one.Verbatim)) + "\n"

@@ -13,7 +13,7 @@ import (
 type unmapped struct {
 	name     string
 	requests float64
-	meanMS   time.Duration
+	meanMS   int
 	failures func(minute int) float64
 }
 
@@ -48,7 +48,7 @@ func TestWithoutAMapTheLessBusyServiceLeadsAndNoneIsRuledOut(t *testing.T) {
 					return s.requests, map[bool]float64{true: s.failures(minute)}[period == &observed.Window]
 				})
 				for i := range period.Counts[first:] {
-					period.Counts[first+i].Mean = s.meanMS * time.Millisecond
+					period.Counts[first+i].Mean = time.Duration(s.meanMS) * time.Millisecond
 				}
 			}
 		}

@@ -17,6 +17,7 @@ import (
 	"example.com/spanglass/dev/testenv/grafanatest"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/tenancy/datasource"
+	"example.com/spanglass/tenancy/outbox"
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/plan"
 	"example.com/spanglass/tenancy/principal"
@@ -84,7 +85,7 @@ func (s site) watch(t *testing.T, settings string) {
 	must(t, err)
 	// Otherwise its queries would be in some runs and not in others, which a recording cannot serve.
 	testenv.Eventually(t, testenv.Patience, "the watch has run", func() bool {
-		found, err := s.server.Watches.Get(t.Context(), watch.RefTo(s.ID, saved.ID.String()))
+		found, err := s.server.Watches.Get(t.Context(), outbox.RefTo(s.ID, saved.ID.String()))
 		return err == nil && found.EvaluatedAt != nil
 	})
 }

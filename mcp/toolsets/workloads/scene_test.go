@@ -41,9 +41,10 @@ func stamp(at time.Time) string { return at.UTC().Format(time.RFC3339) }
 
 func workloadOf(kind, name string, replicas int) string {
 	count := fmt.Sprintf("replicas: %d", replicas)
-	if kind == "DaemonSet" {
+	switch kind {
+	case "DaemonSet":
 		count = ""
-	} else if kind == "StatefulSet" {
+	case "StatefulSet":
 		count += "\n  podManagementPolicy: Parallel"
 	}
 	return fmt.Sprintf(`apiVersion: apps/v1

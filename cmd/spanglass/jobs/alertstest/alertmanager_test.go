@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -23,7 +22,7 @@ import (
 
 // balancer sends each request to the replica that a test has chosen, and counts those that were taken.
 type balancer struct {
-	to    atomic.Pointer[httputil.ReverseProxy]
+	to    atomic.Pointer[http.HandlerFunc]
 	taken atomic.Int64
 }
 
@@ -35,7 +34,7 @@ func (b *balancer) choose(t *testing.T, replica *testenv.Server) {
 		}
 		return nil
 	}
-	b.to.Store(proxy)
+	b.to.Store(new(http.HandlerFunc(proxy.ServeHTTP)))
 }
 
 // alertmanager runs a real one, which posts to the shop through a balancer.

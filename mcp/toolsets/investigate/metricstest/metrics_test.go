@@ -77,7 +77,7 @@ func (e *exporter) route(path string, requests, seconds, failing float64) {
 }
 
 func exported(now time.Time) (all []demo.Series) {
-	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // The data must repeat.
+	random := rand.New(rand.NewPCG(1, 2))
 	level := func(usual, bad float64) func(int, bool) float64 {
 		return func(_ int, isBad bool) float64 { return map[bool]float64{false: usual, true: bad}[isBad] }
 	}
