@@ -83,7 +83,7 @@ func (a Auth) validateSecret() error {
 	case a.Mode == None && a.Secret != "":
 		return fault.Invalid("auth none takes no secret")
 	case a.Mode != None && a.Secret == "":
-		return fault.Invalid("auth %s needs a secret", a.Mode)
+		return fault.Invalid("auth %s needs a secret; choose none if there is none, as with only a client certificate", a.Mode)
 	case !httpguts.ValidHeaderFieldValue(a.Secret):
 		return fault.Invalid("the secret holds a line break or another control character; it must be one line")
 	case a.Mode == SigV4:

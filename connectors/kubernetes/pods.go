@@ -5,6 +5,7 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -102,15 +103,6 @@ func (t texts) condition(sent wireCondition) Condition {
 	return Condition{sent.Status == "True", t.of(sent.Reason), t.message(sent.Message), sent.Since.UTC()}
 }
 
-// quotedCommand is how the kubelet and the runtimes repeat the command of a container, a hook or a probe.
-var quotedCommand = regexp.MustCompile(
-	`(?is)(\b(?:command|exec|cmd|args|hook)\b[\w :=(]{0,20}?)(?:\\*".*\\*"|\[.*\])`)
-
-// message is a text of the cluster's own, without any command that it quotes.
-func (t texts) message(text string) string {
-	return t.of(quotedCommand.ReplaceAllString(text, "${1}[masked]"))
-}
-
 type wireState struct {
 	Waiting struct {
 		Reason  string `json:"reason"`
@@ -154,6 +146,13 @@ type wirePod struct {
 // scheduledRun ends the name of a CronJob's Job: its time, in minutes.
 var scheduledRun = regexp.MustCompile(`-\d{8}$`)
 
+// isScheduled tells a CronJob's Job from one whose name ends in a date or a number.
+func isScheduled(job string, podCreated time.Time) bool {
+	const longestRun = 30 * 24 * time.Hour
+	minutes, err := strconv.ParseInt(strings.TrimPrefix(scheduledRun.FindString(job), "-"), 10, 64)
+	return err == nil && podCreated.Sub(time.Unix(60*minutes, 0)).Abs() < longestRun
+}
+
 func (t texts) pod(sent wirePod) Pod {
 	meta, status := sent.Metadata, sent.Status
 	made := Pod{
@@ -164,7 +163,7 @@ func (t texts) pod(sent wirePod) Pod {
 	switch kind, name := meta.controller(); {
 	case kind == "ReplicaSet" && meta.Labels.Hash != "" && strings.HasSuffix(name, "-"+meta.Labels.Hash):
 		made.Workload, made.Revision = t.ref("Deployment", meta.Namespace, strings.TrimSuffix(name, "-"+meta.Labels.Hash)), t.of(name)
-	case kind == "Job" && scheduledRun.MatchString(name):
+	case kind == "Job" && isScheduled(name, meta.Created):
 		made.Workload = t.ref("CronJob", meta.Namespace, scheduledRun.ReplaceAllString(name, ""))
 	case kind == "" || kind == "Node":
 		made.Workload = made.Ref

@@ -64,7 +64,7 @@ func (t texts) template(sent wireRevision) template {
 	} else {
 		pods = sent.Data.Spec.Template
 	}
-	made.Containers, made.Restarted = t.specs(pods), t.of(pods.Metadata.Annotations.Restarted)
+	made.Containers, made.Restarted = t.specs(slices.Concat(pods.Spec.Containers, pods.Spec.Init)), t.of(pods.Metadata.Annotations.Restarted)
 	// Kubernetes keeps that list under 2,000 characters.
 	const longestHistory = 2000
 	for text := range strings.SplitSeq(meta.Annotations.Earlier[:min(len(meta.Annotations.Earlier), longestHistory)], ",") {
@@ -124,9 +124,12 @@ func revisionsOf(w Workload, templates []template) (all []Revision) {
 		if one.Rollback = len(one.earlier) > 0 || one.Time.Before(newest); !one.Rollback {
 			newest = one.Time
 		} else if one.Time = one.written; w.Kind == Deployment {
-			// A ReplicaSet is also written whenever it is scaled.
-			if one.Time = w.progressed; i < len(templates)-1 {
+			// A ReplicaSet is also written whenever it is scaled. Either of these is at or after the rollback.
+			switch one.Time = w.progressed; {
+			case i < len(templates)-1:
 				one.Time = time.Time{}
+			case w.edited.After(newest) && w.edited.Before(w.progressed):
+				one.Time = w.edited
 			}
 		}
 		all = append(all, one.Revision)

@@ -3,7 +3,6 @@ package kubernetes
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -37,8 +36,8 @@ type Workload struct {
 
 	// labels are those of its pods, of which it selects by selector. Neither leaves the package.
 	labels, selector map[string]string
-	// progressed is when its latest rollout last made progress.
-	progressed time.Time
+	// progressed is when its latest rollout last made progress, and edited the last write of someone who set its pods.
+	progressed, edited time.Time
 }
 
 type wireTemplate struct {
@@ -50,20 +49,31 @@ type wireTemplate struct {
 		} `json:"annotations"`
 	} `json:"metadata"`
 	Spec struct {
+		Init       []wireSpec `json:"initContainers"`
 		Containers []wireSpec `json:"containers"`
 	} `json:"spec"`
 }
 
-func (t texts) specs(template wireTemplate) (specs []Spec) {
-	for _, one := range template.Spec.Containers {
+func (t texts) specs(sent []wireSpec) (specs []Spec) {
+	for _, one := range sent {
 		specs = append(specs, t.spec(one))
 	}
 	return specs
 }
 
 type wireWorkload struct {
-	Metadata metadata `json:"metadata"`
-	Spec     struct {
+	Metadata struct {
+		metadata `json:",inline"`
+		Writes   []struct {
+			Time   time.Time `json:"time"`
+			Fields struct {
+				Spec struct {
+					Template *struct{} `json:"f:template"`
+				} `json:"f:spec"`
+			} `json:"fieldsV1"`
+		} `json:"managedFields"`
+	} `json:"metadata"`
+	Spec struct {
 		Replicas int `json:"replicas"`
 		Selector struct {
 			Labels map[string]string `json:"matchLabels"`
@@ -85,9 +95,14 @@ func (t texts) workload(kind string, sent wireWorkload) Workload {
 	status, template := sent.Status, sent.Spec.Template
 	progress := status.Conditions.find("Progressing")
 	made := Workload{
-		Ref: t.ref(kind, sent.Metadata.Namespace, sent.Metadata.Name), Containers: t.specs(template),
+		Ref: t.ref(kind, sent.Metadata.Namespace, sent.Metadata.Name), Containers: t.specs(template.Spec.Containers),
 		Wanted: sent.Spec.Replicas + status.WantedOnNodes, Ready: status.Ready + status.ReadyOnNodes, Updated: status.Updated + status.UpdatedOnNodes,
 		labels: template.Metadata.Labels, selector: sent.Spec.Selector.Labels, progressed: progress.Updated.UTC(),
+	}
+	for _, write := range sent.Metadata.Writes {
+		if write.Fields.Spec.Template != nil && write.Time.After(made.edited) {
+			made.edited = write.Time.UTC()
+		}
 	}
 	names := []string{template.Metadata.Annotations.Service}
 	for _, label := range nameLabels {
@@ -130,26 +145,6 @@ func (v View) Workloads(ctx context.Context, scope Scope) (all []Workload, err e
 	return all, nil
 }
 
-// ScopesOf returns few scopes that together hold the pods and revisions of some workloads, and
-// perhaps those of others.
-func ScopesOf(workloads ...Workload) (scopes []Scope) {
-	values := map[[2]string][]string{}
-	for _, w := range workloads {
-		keys := slices.Concat(nameLabels, slices.Sorted(maps.Keys(w.selector)), []string{""})
-		key := keys[slices.IndexFunc(keys, func(key string) bool { return key == "" || w.selector[key] != "" })]
-		at := [2]string{w.written.namespace, key}
-		values[at] = append(values[at], w.selector[key])
-	}
-	for _, at := range slices.SortedFunc(maps.Keys(values), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
-		scope := Scope{Namespace: at[0]}
-		if at[1] != "" {
-			scope.labels = at[1] + " in (" + strings.Join(slices.Compact(slices.Sorted(slices.Values(values[at]))), ",") + ")"
-		}
-		scopes = append(scopes, scope)
-	}
-	return scopes
-}
-
 // Service is a Kubernetes Service.
 type Service struct {
 	Ref
@@ -164,6 +159,16 @@ func (s Service) Selects(w Workload) bool {
 		}
 	}
 	return len(s.selector) > 0 && s.written.namespace == w.written.namespace
+}
+
+// Pods is the scope of those that the service selects, if it has a selector.
+func (s Service) Pods() (scope Scope, has bool) {
+	var pairs []string
+	for key, value := range s.selector {
+		pairs = append(pairs, key+"="+value)
+	}
+	slices.Sort(pairs)
+	return Scope{Namespace: s.written.namespace, labels: strings.Join(pairs, ",")}, pairs != nil
 }
 
 // Services lists those of a scope.

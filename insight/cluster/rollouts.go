@@ -63,6 +63,11 @@ func (r *Rollout) compareWith(before kubernetes.Revision) {
 			}
 		}
 	}
+	for _, was := range before.Containers {
+		if !slices.ContainsFunc(r.Containers, func(now kubernetes.Spec) bool { return now.Name == was.Name }) {
+			changes = append(changes, "the container "+was.Name+" is gone")
+		}
+	}
 	switch {
 	case changes != nil:
 		r.Changed = strings.Join(changes, ", ")

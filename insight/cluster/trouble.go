@@ -47,6 +47,8 @@ const (
 	Recent = time.Hour
 	// startTime is how long a new pod may take to become ready.
 	startTime = 5 * time.Minute
+	// retryTime is the longest that a controller or the kubelet waits before it tries again.
+	retryTime = 17 * time.Minute
 )
 
 // Trouble is what is wrong with a pod or a workload. It is zero if nothing is.
@@ -63,19 +65,25 @@ type Trouble struct {
 type Context struct {
 	Now   time.Time
 	Nodes map[string]kubernetes.Node
-	// probes has the latest event of a failed probe of each pod.
-	probes map[kubernetes.Ref]kubernetes.Event
+	// probes has the latest event of a failed probe of each pod, and setbacks that of each pod or workload
+	// whose volumes, network or pods could not be made.
+	probes, setbacks map[kubernetes.Ref]kubernetes.Event
 }
 
 // NewContext indexes nodes and events.
 func NewContext(now time.Time, nodes []kubernetes.Node, events []kubernetes.Event) Context {
-	c := Context{Now: now, Nodes: map[string]kubernetes.Node{}, probes: map[kubernetes.Ref]kubernetes.Event{}}
+	type latest = map[kubernetes.Ref]kubernetes.Event
+	c := Context{Now: now, Nodes: map[string]kubernetes.Node{}, probes: latest{}, setbacks: latest{}}
+	byReason := map[string]latest{
+		"Unhealthy": c.probes, "FailedCreate": c.setbacks, "FailedMount": c.setbacks, "FailedAttachVolume": c.setbacks,
+		"FailedCreatePodSandBox": c.setbacks,
+	}
 	for _, node := range nodes {
 		c.Nodes[node.Name] = node
 	}
 	for _, event := range events {
-		if event.Reason == "Unhealthy" && event.Last.After(c.probes[event.Object].Last) {
-			c.probes[event.Object] = event
+		if index, isKept := byReason[event.Reason]; isKept && event.Last.After(index[event.Object].Last) {
+			index[event.Object] = event
 		}
 	}
 	return c
@@ -112,6 +120,8 @@ func (c Context) troubles(pod kubernetes.Pod) (all []Trouble) {
 	case pod.Phase == "Failed":
 		all = append(all, Trouble{Failed, "failed" + saying(cmp.Or(pod.Message, exitWords(pod))), unready, unready, false})
 	case pod.Ready.Holds:
+	case pod.Phase == "Pending" && pod.IP == "" && c.setbackOf(pod.Ref) != "":
+		lasting(CannotStart, unready, "cannot start%s", saying(c.setbackOf(pod.Ref)))
 	case c.probes[pod.Ref].Last.After(c.Now.Add(-startTime)) && c.isOverdue(pod):
 		lasting(ProbeFailing, unready, "is not ready%s", saying(c.probes[pod.Ref].Message))
 	case c.isOverdue(pod):
@@ -132,6 +142,14 @@ func (c Context) troubles(pod kubernetes.Pod) (all []Trouble) {
 	return all
 }
 
+// setbackOf is empty unless something is still being tried for the object.
+func (c Context) setbackOf(object kubernetes.Ref) string {
+	if event := c.setbacks[object]; c.Now.Sub(event.Last) < retryTime {
+		return event.Message
+	}
+	return ""
+}
+
 // isOverdue is true of a pod that is not ready, unless it is still starting for the first time.
 func (c Context) isOverdue(pod kubernetes.Pod) bool {
 	const scheduling = 10 * time.Second
@@ -143,9 +161,14 @@ func (c Context) exitTrouble(pod kubernetes.Pod, container kubernetes.Container)
 	if exit == nil {
 		exit = &kubernetes.Exit{Time: pod.Created}
 	}
-	trouble = Trouble{Time: exit.Time, Since: exit.Time, Ongoing: loops || (!container.Ready && pod.Phase == "Running" && !container.Init)}
+	const leastInLoop, quickRestarts, longestBackOff = 3, 5, 5 * time.Minute
+	// A pod that has been ready since an exit is unready for some other reason.
+	isStillDown := !container.Ready && pod.Phase != "Failed" && !exit.Time.Before(pod.Ready.Since.Add(-time.Minute)) &&
+		(!container.Init || exit.Code != 0)
+	// Between two back-offs, the container runs or has just ended.
+	loops = loops || (isStillDown && container.Restarts >= leastInLoop && c.Now.Sub(exit.Time) < 2*longestBackOff)
+	trouble = Trouble{Time: exit.Time, Since: exit.Time, Ongoing: loops || isStillDown}
 	// The back-off grows to five minutes, so a loop has lasted about that long for each restart beyond the first few.
-	const quickRestarts, longestBackOff = 5, 5 * time.Minute
 	if looped := exit.Time.Add(-time.Duration(container.Restarts-quickRestarts) * longestBackOff); loops && looped.Before(trouble.Since) {
 		trouble.Since = slices.MaxFunc([]time.Time{looped, pod.Created}, time.Time.Compare)
 	}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"example.com/spanglass/connectors/kubernetes"
 )
@@ -41,9 +42,9 @@ func (c Context) Assemble(listed []kubernetes.Workload, pods []kubernetes.Pod) [
 	}
 	for i := range all {
 		if i >= len(listed) {
-			all[i].countPods()
+			c.countPods(&all[i])
 		}
-		all[i].judge()
+		c.judge(&all[i])
 	}
 	slices.SortStableFunc(all, func(a, b Workload) int {
 		return cmp.Or(a.Trouble.Problem.Compare(b.Trouble.Problem), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
@@ -52,7 +53,7 @@ func (c Context) Assemble(listed []kubernetes.Workload, pods []kubernetes.Pod) [
 }
 
 // countPods stands in for the figures of a controller that is not read.
-func (w *Workload) countPods() {
+func (c Context) countPods(w *Workload) {
 	newest := slices.MaxFunc(w.Pods, func(a, b Pod) int { return a.Created.Compare(b.Created) })
 	for _, container := range newest.Containers {
 		if !container.Init {
@@ -60,8 +61,11 @@ func (w *Workload) countPods() {
 		}
 	}
 	for i, pod := range w.Pods {
-		if newest.Phase == "Succeeded" {
+		switch {
+		case pod.Phase == "Failed" && newest.Phase == "Succeeded":
 			w.Pods[i].Trouble = Trouble{} // a later run made up for it
+		case pod.Phase == "Failed" && pod.Ref == newest.Ref && strings.HasSuffix(w.Kind, "Job"):
+			w.Pods[i].Trouble = c.TroubleOf(pod.Pod, time.Time{}) // none has, however long ago it was
 		}
 		if pod.Phase != "Succeeded" && pod.Phase != "Failed" && !pod.Terminating {
 			w.Wanted++
@@ -73,14 +77,19 @@ func (w *Workload) countPods() {
 	w.Updated = w.Wanted
 }
 
-func (w *Workload) judge() {
+func (c Context) judge(w *Workload) {
 	slices.SortStableFunc(w.Pods, func(a, b Pod) int {
 		return cmp.Or(a.Trouble.Problem.Compare(b.Trouble.Problem), b.Trouble.Time.Compare(a.Trouble.Time), cmp.Compare(a.Name, b.Name))
 	})
+	isStarting := false
 	for _, pod := range w.Pods {
+		isStarting = isStarting || (!pod.Terminating && pod.Phase != "Failed" && pod.Phase != "Succeeded" && !c.isOverdue(pod.Pod))
 		for _, container := range pod.Containers {
 			w.Restarts += container.Restarts
 		}
+	}
+	if len(w.Pods) < w.Wanted {
+		w.Stalled = cmp.Or(w.Stalled, c.setbackOf(w.Ref)) // only a Deployment has that in its status
 	}
 	if len(w.Pods) > 0 && w.Pods[0].Trouble.Problem != "" {
 		w.Trouble = w.Pods[0].Trouble
@@ -89,9 +98,20 @@ func (w *Workload) judge() {
 	switch {
 	case w.Stalled != "" && Stalled.Compare(w.Trouble.Problem) < 0:
 		w.Trouble = Trouble{Problem: Stalled, Says: "has stalled" + saying(w.Stalled), Ongoing: true}
-	case w.Trouble.Problem == "" && w.Wanted > 0 && w.Ready == 0:
+	case w.Trouble.Problem == "" && w.Wanted > 0 && w.Ready == 0 && !isStarting:
 		w.Trouble = Trouble{Problem: NotReady, Says: fmt.Sprintf("has none of its %d pods ready", w.Wanted), Ongoing: true}
 	}
+}
+
+// OwnersOf returns what manages some pods, with no more than its name.
+func OwnersOf(pods []kubernetes.Pod) (owners []kubernetes.Workload) {
+	seen := map[kubernetes.Ref]bool{}
+	for _, pod := range pods {
+		if !seen[pod.Workload] {
+			seen[pod.Workload], owners = true, append(owners, kubernetes.Workload{Ref: pod.Workload})
+		}
+	}
+	return owners
 }
 
 // IsCalled reports whether telemetry or a person may mean the workload by a name.

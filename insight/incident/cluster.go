@@ -3,9 +3,7 @@ package incident
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/spanglass/connectors/kubernetes"
@@ -38,24 +36,38 @@ func (q *inquiry) readCluster(ctx context.Context, view kubernetes.View, first r
 		return err
 	}
 	chosen := q.chooseWorkloads(all, first)
+	workloads := workloadsOf(chosen)
+	scopes := kubernetes.ScopesOf(workloads...)
+	pods, err := podsIn(ctx, view, scopes)
+	if err != nil {
+		return err
+	}
+	// Only its pods tell of a service that an operator runs.
+	if len(first.Suspects) > 0 && !slices.ContainsFunc(chosen, func(one served) bool { return one.service == first.Suspects[0].Service }) {
+		service := first.Suspects[0].Service
+		labelled, err := podsIn(ctx, view, kubernetes.ScopesCalled(conventions.WithoutNamespace(service)))
+		if err != nil {
+			return err
+		}
+		for _, owner := range cluster.OwnersOf(labelled) {
+			chosen = append(chosen, served{owner, service})
+		}
+		pods = append(pods, labelled...)
+	}
 	if len(chosen) == 0 {
 		q.lacks(inCluster, "no workload has the name of a service")
 		return nil
 	}
-	workloads := workloadsOf(chosen)
-	scopes := kubernetes.ScopesOf(workloads...)
-	var pods []kubernetes.Pod
-	for _, scope := range scopes {
-		found, err := view.Pods(ctx, scope)
-		if pods = append(pods, found...); err != nil {
-			return err
-		}
-	}
 	revisions, badRevisions := view.Revisions(ctx, workloads, scopes...)
+	seen := q.thoseSeen(chosen, pods, revisions)
+	around := kubernetes.Around(seen[0].Ref)
+	if slices.ContainsFunc(seen, func(one served) bool { return kubernetes.Around(one.Ref) != around }) {
+		around = kubernetes.Scope{}
+	}
 	nodes, badNodes := view.Nodes(ctx)
-	events, badEvents := view.Events(ctx, kubernetes.Around(workloads[0].Ref), "Warning")
+	events, badEvents := view.Events(ctx, around, "Warning")
 	known := cluster.NewContext(q.reader.Now, nodes, events)
-	for _, one := range q.thoseSeen(chosen, pods, revisions) {
+	for _, one := range seen {
 		for _, event := range changes.Rollouts(one.Workload, one.service, revisions[one.Ref], q.changes) {
 			q.addChange(event)
 		}
@@ -72,93 +84,21 @@ func (q *inquiry) readCluster(ctx context.Context, view kubernetes.View, first r
 	return cmp.Or(badRevisions, badNodes, badEvents)
 }
 
-func workloadsOf(chosen []served) (workloads []kubernetes.Workload) {
-	for _, one := range chosen {
-		workloads = append(workloads, one.Workload)
-	}
-	return workloads
-}
-
-// chooseWorkloads takes those of the suspects, then those that lack a pod, then that of the service
-// which was asked about, and then any other.
-func (q *inquiry) chooseWorkloads(all []kubernetes.Workload, first rootcause.Report) (chosen []served) {
-	byName := map[string]string{}
-	for pod, service := range q.servicesByPod() {
-		byName[cluster.StemOf(pod)] = service
-	}
-	for _, service := range append(slices.Clone(first.Services), q.Service) {
-		byName[strings.ToLower(conventions.WithoutNamespace(service))] = service
-	}
-	var known []served
-	for _, w := range all {
-		for _, name := range append([]string{w.Name}, w.Services...) {
-			if service := byName[strings.ToLower(name)]; service != "" {
-				known = append(known, served{w, service})
-				break
+// podsIn returns each pod once.
+func podsIn(ctx context.Context, view kubernetes.View, scopes []kubernetes.Scope) (pods []kubernetes.Pod, err error) {
+	isKnown := map[kubernetes.Ref]bool{}
+	for _, scope := range scopes {
+		found, err := view.Pods(ctx, scope)
+		if err != nil {
+			return nil, err
+		}
+		for _, pod := range found {
+			if !isKnown[pod.Ref] {
+				isKnown[pod.Ref], pods = true, append(pods, pod)
 			}
 		}
 	}
-	rank := func(one served) int {
-		at := slices.IndexFunc(first.Suspects, func(s rootcause.Suspect) bool { return s.Service == one.service })
-		return slices.Index([]bool{at == 0, one.Ready < one.Wanted, at > 0, one.service == q.Service, true}, true)
-	}
-	slices.SortStableFunc(known, func(a, b served) int { return cmp.Compare(rank(a), rank(b)) })
-	pods := 0
-	for _, one := range known {
-		if len(chosen) == mostWorkloads {
-			break
-		}
-		more := append(slices.Clone(chosen), one)
-		if len(chosen) == 0 || (pods+one.Wanted <= mostClusterPods && len(kubernetes.ScopesOf(workloadsOf(more)...)) <= mostScopes) {
-			chosen, pods = more, pods+one.Wanted
-		}
-	}
-	return chosen
-}
-
-// servicesByPod has the pods that the telemetry names, or their addresses.
-func (q *inquiry) servicesByPod() map[string]string {
-	services := map[string]string{}
-	for _, period := range []rootcause.Period{q.observed.Window, q.observed.Baseline} {
-		for _, line := range period.Lines {
-			services[line.Pod] = line.Service
-		}
-		for _, count := range period.Counts {
-			services[count.Pod] = count.Service
-		}
-		for _, trace := range period.Traces {
-			for _, span := range trace.Spans {
-				services[span.Pod] = span.Service
-			}
-		}
-	}
-	return services
-}
-
-// thoseSeen chooses among the workloads of one name, as in staging and production: those whose pods
-// the telemetry names, and else those in a namespace that has the environment's name.
-func (q *inquiry) thoseSeen(chosen []served, pods []kubernetes.Pod, revisions map[kubernetes.Ref][]kubernetes.Revision) []served {
-	named, isSeen := map[string]bool{}, map[kubernetes.Ref]bool{}
-	for pod := range q.servicesByPod() {
-		address, _, _ := strings.Cut(pod, ":")
-		named[pod], named[address], named[pod[:max(strings.LastIndex(pod, "-"), 0)]] = true, true, true
-	}
-	delete(named, "")
-	for _, pod := range pods {
-		isSeen[pod.Workload] = isSeen[pod.Workload] || named[pod.Name] || named[pod.IP]
-	}
-	fit, best := map[kubernetes.Ref]int{}, map[string]int{}
-	for _, one := range chosen {
-		inEnv, _ := regexp.MatchString("(^|-)(?:"+q.envPattern()+")($|-)", one.Namespace)
-		hadPod := slices.ContainsFunc(revisions[one.Ref], func(r kubernetes.Revision) bool { return named[r.Name] })
-		for i, holds := range []bool{inEnv && q.envPattern() != "", hadPod, isSeen[one.Ref]} {
-			if holds {
-				fit[one.Ref] += 1 << i
-			}
-		}
-		best[one.service+"/"+one.Name] = max(best[one.service+"/"+one.Name], fit[one.Ref])
-	}
-	return slices.DeleteFunc(slices.Clone(chosen), func(one served) bool { return fit[one.Ref] < best[one.service+"/"+one.Name] })
+	return pods, nil
 }
 
 // addPod writes a pod's trouble as a gauge that is 1 while it lasts, and 0 in a baseline that it spared.

@@ -106,7 +106,7 @@ func Investigate(ctx context.Context, reader *insight.Reader, question Question)
 	}
 	q.observed.Incomplete = q.partial
 	report := rootcause.Rank(q.observed, rootcause.DefaultWeights())
-	if view, has := q.hushed().Cluster(); has {
+	if view, has := reader.Cluster(); has {
 		read := func(ctx context.Context) error { return q.readCluster(ctx, view, report) }
 		if err := q.stage(ctx, followUpShare, part{inCluster, read}); err != nil {
 			return Answer{}, err

@@ -14,20 +14,29 @@ import (
 // kindsByWord are the words before a slash in a name as kubectl takes it. Any other is a namespace.
 var kindsByWord = map[string]string{
 	"deployment": kubernetes.Deployment, "deploy": kubernetes.Deployment, "statefulset": kubernetes.StatefulSet, "sts": kubernetes.StatefulSet,
-	"daemonset": kubernetes.DaemonSet, "ds": kubernetes.DaemonSet, "pod": "", "po": "", "service": "", "svc": "", "job": "", "cronjob": "",
+	"daemonset": kubernetes.DaemonSet, "ds": kubernetes.DaemonSet, "pod": "", "po": "", "service": "", "svc": "",
+	"job": "Job", "cronjob": "CronJob", "cj": "CronJob",
+	// Events name these too.
+	"replicaset": "", "rs": "", "node": "", "horizontalpodautoscaler": "", "hpa": "", "persistentvolumeclaim": "", "pvc": "", "ingress": "",
 }
 
-// find returns the workload that a name means: its own, a pod's, a Service's or that in its telemetry.
-func find(ctx context.Context, view kubernetes.View, namespace, typed string) (kubernetes.Workload, error) {
-	name, kind := strings.TrimSpace(typed), ""
+// split reads a name as kubectl takes it, or with its namespace in front.
+func split(namespace, typed string) (scope kubernetes.Scope, kind, name string) {
+	name = strings.TrimSpace(typed)
 	if before, after, hasSlash := strings.Cut(name, "/"); hasSlash {
 		var isKind bool
-		if kind, isKind = kindsByWord[strings.TrimSuffix(strings.ToLower(before), ".apps")]; !isKind {
+		word, _, _ := strings.Cut(strings.ToLower(before), ".")
+		if kind, isKind = kindsByWord[word]; !isKind {
 			namespace = before
 		}
 		name = after
 	}
-	scope := scopeOf(namespace)
+	return scopeOf(namespace), kind, name
+}
+
+// find returns the workload that a name means: its own, a pod's, a Service's or that in its telemetry.
+func find(ctx context.Context, view kubernetes.View, namespace, typed string) (kubernetes.Workload, error) {
+	scope, kind, name := split(namespace, typed)
 	pods, err := view.Pods(ctx, scope.Named(strings.ToLower(name)))
 	if err != nil {
 		return kubernetes.Workload{}, err
@@ -55,20 +64,28 @@ func find(ctx context.Context, view kubernetes.View, namespace, typed string) (k
 		found = those(func(w kubernetes.Workload) bool {
 			return slices.ContainsFunc(services, func(s kubernetes.Service) bool { return s.Selects(w) })
 		})
+		for _, service := range services {
+			if selected, has := service.Pods(); has && len(found) == 0 && kind == "" {
+				if pods, err = view.Pods(ctx, selected); err != nil {
+					return kubernetes.Workload{}, err
+				}
+				found = cluster.OwnersOf(pods)
+			}
+		}
 	}
 	if len(found) == 0 {
 		found = those(func(w kubernetes.Workload) bool { return cluster.IsCalled(w, name) || w.Name == cluster.StemOf(name) })
 	}
-	if len(found) == 0 && kind == "" {
+	if isJob := strings.HasSuffix(kind, "Job"); len(found) == 0 && (kind == "" || isJob) {
 		// Only its pods tell of a Job, or of what an operator runs.
 		if pods, err = view.Pods(ctx, scope); err != nil {
 			return kubernetes.Workload{}, err
 		}
-		all = nil
-		for _, w := range (cluster.Context{}).Assemble(nil, pods) {
-			all = append(all, kubernetes.Workload{Ref: w.Ref})
-		}
-		found = those(func(w kubernetes.Workload) bool { return strings.EqualFold(w.Name, name) })
+		all = cluster.OwnersOf(pods)
+		found = slices.DeleteFunc(slices.Clone(all), func(w kubernetes.Workload) bool {
+			isRun := w.Kind == "CronJob" && w.Name == cluster.StemOf(name)
+			return (!strings.EqualFold(w.Name, name) && !isRun) || (isJob && !strings.HasSuffix(w.Kind, "Job"))
+		})
 	}
 	return onlyOne(typed, found, all)
 }

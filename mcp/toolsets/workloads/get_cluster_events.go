@@ -55,12 +55,11 @@ func eventOf(e cluster.Folded) event {
 }
 
 func runGetClusterEvents(ctx context.Context, call *tool.Call, in eventsIn) (eventsOut, error) {
-	all, err := viewOf(call).Events(ctx, scopeOf(in.Namespace), strings.TrimSuffix(in.Type, "all"))
+	scope, _, part := split(in.Namespace, strings.ToLower(in.Name))
+	all, err := viewOf(call).Events(ctx, scope, strings.TrimSuffix(in.Type, "all"))
 	if err != nil {
 		return eventsOut{}, err
 	}
-	part := strings.ToLower(strings.TrimSpace(in.Name))
-	part = part[strings.LastIndex(part, "/")+1:]
 	var shown []event
 	for _, one := range cluster.Fold(slices.DeleteFunc(all, func(e kubernetes.Event) bool { return !strings.Contains(e.Object.Name, part) }), in.Range()) {
 		shown = append(shown, eventOf(one))

@@ -3,12 +3,15 @@ package workloads
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"example.com/spanglass/connectors/kubernetes"
 	"example.com/spanglass/insight/cluster"
 	"example.com/spanglass/internal/fanout"
+	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/timespec"
 	"example.com/spanglass/mcp/tool"
 )
@@ -81,8 +84,16 @@ type autoscaler struct {
 }
 
 func runGetWorkload(ctx context.Context, call *tool.Call, in workloadIn) (workloadOut, error) {
-	view := viewOf(call)
+	// An error carries no warning, so what was not read goes into its hint.
+	var unread atomic.Pointer[string]
+	view := call.Access().Kubernetes().View(func(format string, args ...any) {
+		unread.Store(new(fmt.Sprintf(format, args...)))
+		call.Warn(format, args...)
+	})
 	found, err := find(ctx, view, in.Namespace, in.Name)
+	if fault.Is(err, fault.NotFound) && unread.Load() != nil {
+		return workloadOut{}, fault.From(err).WithHint("%s %s", *unread.Load(), fault.From(err).Hint)
+	}
 	if err != nil {
 		return workloadOut{}, err
 	}

@@ -42,6 +42,10 @@ func inState(state string) (func(cluster.Problem) bool, error) {
 		return func(cluster.Problem) bool { return true }, nil
 	case "problem", "problems", "unhealthy":
 		return func(p cluster.Problem) bool { return p != "" }, nil
+	case "pending":
+		return func(p cluster.Problem) bool {
+			return p == cluster.Unschedulable || p == cluster.ImagePull || p == cluster.CannotStart
+		}, nil
 	case "healthy", "ok":
 		return func(p cluster.Problem) bool { return p == "" }, nil
 	}

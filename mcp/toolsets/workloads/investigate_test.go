@@ -58,11 +58,18 @@ func (s *scene) investigations(t *testing.T) {
 	// Its namesake in staging has other trouble, and this one has been broken for hours.
 	s.Report(t, s.run(t, "staging", "Deployment", "payments", 1, "worker-1")[0], status(false, killed, waiting("ErrImagePull", "")))
 	s.Report(t, s.run(t, "shop", "Deployment", "mailer", 2, "worker-1")[0], status(false, s.began.Add(-5*time.Hour), waiting("ErrImagePull", "")))
+	for _, namespace := range []string{"dev", "pr-1", "pr-2"} {
+		s.Apply(t, "", "apiVersion: v1\nkind: Namespace\nmetadata: {name: "+namespace+"}")
+		s.Report(t, s.run(t, namespace, "Deployment", "payments", 1, "worker-1")[0], status(false, killed, waiting("ErrImagePull", "")))
+	}
+	operated := s.run(t, "shop", "ReplicaSet", "indexer", 1, "worker-1")[0]
+	s.Report(t, operated, status(false, killed, waiting("CrashLoopBackOff", "")+","+exited("OOMKilled", 137, 3, killed)))
 	stranded := s.run(t, "shop", "StatefulSet", "orders", 1, "worker-2")[0]
 
 	suite := backends.New(backends.Config{Needs: []backends.Kind{backends.Prometheus}, Load: func(ctx context.Context, _ time.Time, w demo.Writers) error {
 		return w.Prometheus.Write(ctx, slices.Concat(
-			s.requests("payments", "shop", 0.4), s.requests("mailer", "shop", 0), s.requests("orders", "other", 0.5)))
+			s.requests("payments", "shop", 0.4), s.requests("mailer", "shop", 0), s.requests("orders", "other", 0.5),
+			s.requests("indexer", "batch", 0.5)))
 	}})
 	prometheus := suite.Get(t).Prometheus
 	defer func() { _ = suite.Close(false) }()
@@ -86,6 +93,7 @@ func (s *scene) investigations(t *testing.T) {
 	}{
 		"shop": {"payments", "1.5.0", map[string]string{"pod": fresh.Name},
 			[]string{"OOMKilled at a memory limit of 300Mi", "memory limit from 512Mi to 300Mi"}, []string{`"reason":"OOMKilled"`, `"previous_version":"1.4.0"`}},
+		"batch": {"indexer", "", map[string]string{"pod": operated.Name}, []string{"OOMKilled"}, []string{`"reason":"OOMKilled"`}},
 		"other": {"orders", "1.4.0", map[string]string{"pod": stranded.Name, "host": "worker-2", "vm": "k8s-node-b", "node": "kvm-3"},
 			[]string{"k8s-node-b stopped at " + s.began.UTC().Format(time.TimeOnly)}, []string{`"problem":"node_not_ready"`, `"problem":"found_down"`}},
 	} {

@@ -96,6 +96,15 @@ func (s *scene) run(t testing.TB, namespace, kind, name string, replicas int, no
 	return pods
 }
 
+// job makes a Job of so many pods at once.
+func (s *scene) job(t testing.TB, namespace, name string, pods int) []kubetest.Pod {
+	s.Apply(t, namespace, fmt.Sprintf(`apiVersion: batch/v1
+kind: Job
+metadata: {name: %s}
+spec: {parallelism: %[2]d, completions: %[2]d, backoffLimit: 0, template: {spec: {restartPolicy: Never, containers: [{name: app, image: job}]}}}`, name, pods))
+	return s.AwaitPods(t, namespace, "job-name="+name, pods)
+}
+
 func (s *scene) node(t testing.TB, name, address, ready string) {
 	s.Apply(t, "", fmt.Sprintf("apiVersion: v1\nkind: Node\nmetadata: {name: %s}", name))
 	s.Do(t, http.MethodPatch, "/api/v1/nodes/"+name+"/status", fmt.Sprintf(`{"status":{"addresses":[{"type":"InternalIP","address":%q}],
@@ -130,7 +139,7 @@ func newScene(t testing.TB) *scene {
 	s.began = time.Now().UTC().Truncate(time.Second)
 	s.now = s.began.Add(6 * time.Minute)
 	s.server = testenv.Start(t, testenv.At(s.now))
-	for _, namespace := range []string{"shop", "staging", "zoo"} {
+	for _, namespace := range []string{"shop", "staging", "zoo", "odd", "tight"} {
 		s.Apply(t, "", "apiVersion: v1\nkind: Namespace\nmetadata: {name: "+namespace+"}")
 	}
 	return s
@@ -143,6 +152,9 @@ func TestKubernetes(t *testing.T) {
 	s.node(t, "worker-2", "10.0.0.12", "Unknown")
 	t.Run("investigate names an OOM-killed pod after a rollout, and a pod's crashed VM", s.investigations)
 	t.Run("each kind of trouble is named, and comes first", s.troubles)
+	t.Run("trouble is told from what looks like it", s.lookalikes)
+	t.Run("messages repeat nothing of a manifest", s.messages)
+	t.Run("a rollout names its sidecars' changes", s.sidecars)
 	t.Run("rollouts and rollbacks are dated and are change events", s.rollouts)
 	t.Run("a workload is found by any of its names", s.names)
 	t.Run("a token for some namespaces works", s.limitedToken)

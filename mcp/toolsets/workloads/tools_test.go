@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/spanglass/connectors/kubernetes"
 	"example.com/spanglass/dev/testenv"
 	"example.com/spanglass/dev/testenv/kubetest"
 	"example.com/spanglass/internal/fanout"
@@ -70,11 +71,8 @@ func (s *scene) troubles(t *testing.T) {
 			s.event(t, kubetest.Pod{Namespace: "zoo", Name: "probed-7d9c8f6b5-x2x4z"}, "FailedMount", "no volume", 1, s.began)
 		}
 	}
-	s.Apply(t, "zoo", `apiVersion: batch/v1
-kind: Job
-metadata: {name: report-29481234}
-spec: {template: {metadata: {labels: {app: report}}, spec: {restartPolicy: Never, containers: [{name: app, image: report}]}}}`)
-	s.Report(t, s.AwaitPods(t, "zoo", "app=report", 1)[0], `"phase":"Succeeded"`)
+	run := fmt.Sprint("report-", s.began.Unix()/60)
+	s.Report(t, s.job(t, "zoo", run, 1)[0], `"phase":"Succeeded"`)
 
 	agent := s.agent(t, s.reader)
 	result := agent.Call(t, "get_workloads", args{"namespace": "zoo"})
@@ -93,7 +91,9 @@ spec: {template: {metadata: {labels: {app: report}}, spec: {restartPolicy: Never
 	if len(listed) != len(cases) || listOf(t, agent.Call(t, "get_workloads", args{"name": "report"}))[0].Kind != "CronJob" {
 		t.Error("a job that is done is listed only when it is asked for")
 	}
-	wantPhrases(t, agent.Call(t, "get_workload", args{"name": "report"}).WantOK(t).Text, `"state":"Succeeded"`)
+	for _, name := range []string{"report", "cronjob/report", "job/" + run} {
+		wantPhrases(t, agent.Call(t, "get_workload", args{"name": name}).WantOK(t).Text, `"state":"Succeeded"`)
+	}
 	events := agent.Call(t, "get_cluster_events", args{"name": "probed"}).WantOK(t)
 	wantPhrases(t, events.Text, `"reason":"Unhealthy"`, `"objects":2`, `"count":7`, `"first":"`+stamp(s.began), `"reason":"FailedMount"`)
 	wantPhrases(t, agent.Call(t, "get_workload", args{"name": "probed"}).Text, "FailedMount", "ScalingReplicaSet")
@@ -129,6 +129,15 @@ func (s *scene) rollouts(t *testing.T) {
 			await(3)
 			return got.Rollouts[0].Rollback && got.Rollouts[0].Time.After(released)
 		})
+		if kind == "Deployment" {
+			time.Sleep(1100 * time.Millisecond)
+			await(3)
+			rolledBack := got.Rollouts[0].Time
+			s.Do(t, http.MethodPatch, "/apis/apps/v1/namespaces/shop/deployments/cart?fieldManager=kubectl-rollout", `{"spec":{"paused":true}}`)
+			if await(3); !got.Rollouts[0].Time.Equal(rolledBack) {
+				t.Errorf("a pause moves the rollback from %s to %s", rolledBack, got.Rollouts[0].Time)
+			}
+		}
 		for _, arguments := range []args{{"service_name": name}, {}} {
 			wantPhrases(t, agent.Call(t, "get_change_events", arguments).WantOK(t).Text,
 				fmt.Sprintf(`{"time":%q,"event_name":"rollout","source":"kubernetes","service":%q`, stamp(released), name),
@@ -197,14 +206,12 @@ type: kubernetes.io/service-account-token`)
 	}
 	wantPhrases(t, agent.Call(t, "get_workload", args{"name": "search", "namespace": "shop"}).WantOK(t).Text, `"node":"worker-1"`)
 	agent.Call(t, "get_workloads", args{"namespace": "zoo"}).WantError(t, fault.Forbidden, "zoo")
+	agent.Call(t, "get_workload", args{"name": "hungry"}).WantError(t, fault.NotFound, `of the namespaces "staging".`)
 
-	// With the names of the namespaces, it finds all that it may see.
-	s.Apply(t, "", `apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata: {name: names}
-rules: [{apiGroups: [""], resources: [namespaces], verbs: [list]}]
----
-`+strings.NewReplacer("RoleBinding", "ClusterRoleBinding", "name: spanglass", "name: names").Replace(binding))
+	// The console's role without its last part lets it find all that it may see.
+	role := kubernetes.Role[strings.Index(kubernetes.Role, "apiVersion: rbac"):strings.LastIndex(kubernetes.Role, "\n---")]
+	s.Apply(t, "", strings.NewReplacer("name: spanglass, namespace: default", "name: team, namespace: staging",
+		"name: spanglass-", "name: team-", "name: spanglass}", "name: unbound}").Replace(role))
 	testenv.Eventually(t, testenv.Patience, "the role holds", func() bool {
 		return strings.Contains(s.agent(t, settings).Call(t, "get_cluster_events", nil).Text, `\"shop\", \"staging\".`)
 	})
