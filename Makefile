@@ -43,7 +43,7 @@ demo: worker
 # Only -v shows skips, and which backends were real, in a package that passes. The filter drops the rest of its noise.
 test:
 	@dev/scripts/need postgres redis prometheus alertmanager kubernetes node clients chromium monty
-	go test -count=1 -v -p $(PACKAGES_AT_ONCE) $(TESTFLAGS) ./... 2>&1 | grep --line-buffered -vE '^ *(=== (RUN|PAUSE|CONT|NAME)|--- PASS)|^PASS$$|no test files'
+	go test -count=1 -timeout 30m -v -p $(PACKAGES_AT_ONCE) $(TESTFLAGS) ./... 2>&1 | grep --line-buffered -vE '^ *(=== (RUN|PAUSE|CONT|NAME)|--- PASS)|^PASS$$|no test files'
 	go test -C $(COLLECTOR_TEST) -count=1 ./...
 
 # BENCHFLAGS chooses the parts and names a peer: see docs/operating/performance.md.

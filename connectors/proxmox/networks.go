@@ -49,8 +49,8 @@ func (v *View) Networks(ctx context.Context) ([]inventory.Network, error) {
 			switch status := bridge.sdn.Status; {
 			case status != "" && status != "available":
 				// An error outweighs a node that has yet to apply a change.
-				if !network.Failed {
-					network.State, network.Failed = v.text(ctx, status), status == "error"
+				if network.State != "error" {
+					network.State, network.Failed = v.text(ctx, status), true
 					network.Error = v.text(ctx, "On "+node+": "+bridge.sdn.Message)
 				}
 			case bridge.Active.isSet() && network.Error == "":
@@ -83,7 +83,7 @@ func (v *View) bridgesOf(ctx context.Context, node string, troubledZones []strin
 	for i, bridge := range bridges {
 		status, isKnown := vnets[bridge.Name]
 		if !isKnown && err != nil && bridge.Type == "vnet" {
-			status.Status = "unknown"
+			status.Status, status.Message = "unknown", "a zone is not available there, and it may be this network's"
 		}
 		bridges[i].sdn = status
 	}

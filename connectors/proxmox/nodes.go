@@ -55,6 +55,9 @@ func (v *View) Nodes(ctx context.Context) ([]inventory.Node, error) {
 			Physical:   inventory.Resources{Cores: item.MaxCPU.figure(), MemoryMB: item.MaxMem.mebibytes()},
 			LocalSpace: map[int]inventory.Space{}, RootDisk: item.space(),
 		}
+		if item.Status == "unknown" {
+			node.Silent, node.Error = true, "It is in the cluster but reports nothing. Its pvestatd may have stopped, or hang on a storage."
+		}
 		if node.Disabled && !node.Down {
 			node.State = "maintenance"
 		}

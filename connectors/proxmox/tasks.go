@@ -96,10 +96,19 @@ func (v *View) addHistory(ctx context.Context, guest resource, detail *inventory
 	last := slices.IndexFunc(tasks, func(t task) bool { return t.did("start", "reboot", "stop", "shutdown") })
 	if guest.Status == stopped && last >= 0 && tasks[last].did("stop", "shutdown") {
 		detail.StoppedAt, detail.StoppedBy = tasks[last].End.time(), v.text(ctx, tasks[last].User)
+		// The HA manager carries out a person's request under its own name.
+		if last+1 < len(tasks) && tasks[last+1].Type == "hastop" && !tasks[last+1].failed() {
+			detail.StoppedBy = v.text(ctx, tasks[last+1].User)
+		}
 	}
 	var failure task
 	if at := slices.IndexFunc(tasks, task.failed); at >= 0 {
 		failure, since = tasks[at], tasks[at].End.time()
+	}
+	if failure.Status == someFailed {
+		if said, _, err := v.failureIn(ctx, guest, failure); err == nil && said != "" {
+			failure.Status = said
+		}
 	}
 	switch job, found, jobErr := v.failedBackup(ctx, guest, since); {
 	case found:

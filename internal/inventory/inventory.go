@@ -17,6 +17,8 @@ type Node struct {
 	Addresses []string
 	// Down means that the platform cannot reach the node, or has been told that it is off.
 	Down bool
+	// Silent means that it can be reached, but says nothing of itself or its guests.
+	Silent bool
 	// Disabled keeps its guests running, and gets no new ones.
 	Disabled bool
 	Error    string

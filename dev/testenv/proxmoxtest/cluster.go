@@ -30,7 +30,7 @@ type Cluster struct {
 // Node is a machine of the cluster. CPU is the share of its cores in use.
 type Node struct {
 	Name, IP           string
-	Offline            bool
+	Offline, Silent    bool
 	Cores              int
 	CPU                float64
 	Memory, MemoryUsed int
@@ -94,6 +94,8 @@ type VNet struct {
 // Task is an entry of a node's log of finished work.
 type Task struct {
 	Node, Type, Status string
+	// User is root@pam by default.
+	User string
 	// GuestID is 0 for a job of several guests.
 	GuestID int
 	Log     []string

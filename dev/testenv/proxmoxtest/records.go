@@ -1,6 +1,7 @@
 package proxmoxtest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -58,7 +59,7 @@ func (s *Server) resources(request) (any, error) {
 		if guest.Status != "running" {
 			guest.CPU, guest.MemoryUsed, guest.RootUsed = 0, 0, 0
 		}
-		if !s.cluster.node(guest.Node).Offline {
+		if node := s.cluster.node(guest.Node); !node.Offline && !node.Silent {
 			maps.Copy(item, object{
 				"name": guest.Name, "status": guest.Status, "template": flag(guest.Template), "cpu": guest.CPU, "maxcpu": guest.Cores,
 				"mem": guest.MemoryUsed, "maxmem": guest.Memory, "disk": guest.RootUsed, "maxdisk": 32 * GiB, "netin": 1, "netout": 1, "uptime": 600,
@@ -72,6 +73,8 @@ func (s *Server) resources(request) (any, error) {
 		item := object{"id": "node/" + node.Name, "type": "node", "node": node.Name, "status": "online", "level": ""}
 		if node.Offline {
 			item["status"] = "offline"
+		} else if node.Silent {
+			item["status"] = "unknown"
 		} else if !s.lacks("Sys.Audit") {
 			maps.Copy(item, object{"cpu": node.CPU, "maxcpu": node.Cores, "mem": node.MemoryUsed, "maxmem": node.Memory, "disk": node.RootUsed, "maxdisk": 10 * GiB})
 		}
@@ -82,7 +85,7 @@ func (s *Server) resources(request) (any, error) {
 				"id": "storage/" + node.Name + "/" + storage.Name, "type": "storage", "storage": storage.Name, "node": node.Name,
 				"plugintype": storage.Plugin, "content": storage.Content, "shared": flag(storage.Shared), "status": "unknown",
 			}
-			if !node.Offline && !slices.Contains(storage.InactiveOn, node.Name) {
+			if !node.Offline && !node.Silent && !slices.Contains(storage.InactiveOn, node.Name) {
 				maps.Copy(item, object{"status": "available", "disk": used, "maxdisk": storage.Total})
 			}
 			if has && !s.lacks("Datastore.Audit") {
@@ -178,13 +181,13 @@ func (s *Server) tasks(r request) (any, error) {
 		if task.GuestID == 0 {
 			id = ""
 		}
-		if r.FormValue("statusfilter") == "error" && task.Status == "OK" {
+		if r.FormValue("statusfilter") != "" && task.Status == "OK" {
 			continue
 		}
 		if task.Node == r.node.Name && start >= since && !s.lacks("Sys.Audit") &&
 			slices.Contains([]string{"", id}, r.FormValue("vmid")) && slices.Contains([]string{"", task.Type}, r.FormValue("typefilter")) {
 			all = append(all, object{
-				"node": task.Node, "type": task.Type, "id": id, "status": task.Status, "starttime": start, "endtime": task.End.Unix(), "user": "root@pam",
+				"node": task.Node, "type": task.Type, "id": id, "status": task.Status, "starttime": start, "endtime": task.End.Unix(), "user": cmp.Or(task.User, "root@pam"),
 				"upid": task.upid(),
 			})
 		}

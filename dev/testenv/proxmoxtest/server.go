@@ -121,7 +121,7 @@ func routes() []route {
 		{"GET /cluster/status", "", "Sys.Audit", false, (*Server).status},
 		{"GET " + node + "/rrddata", archive, "Sys.Audit", false, (*Server).archive},
 		{"GET " + node + "/network", "type=any_bridge", "", true, (*Server).bridges},
-		{"GET " + node + "/tasks", `limit=\d+&(vmid=\d+|(since=\d+|statusfilter=error)&typefilter=\w+)`, "", true, (*Server).tasks},
+		{"GET " + node + "/tasks", `limit=\d+&(vmid=\d+|(since=\d+|statusfilter=error%2Cunknown)&typefilter=\w+)`, "", true, (*Server).tasks},
 		{"GET " + node + `/tasks/UPID:[^/]+/log`, `limit=\d+`, "Sys.Audit", true, (*Server).taskLog},
 		{"GET " + node + `/sdn/zones/\w+/content`, "", "SDN.Audit", true, (*Server).zoneContent},
 		{"GET " + guest + "/rrddata", archive, "VM.Audit", false, (*Server).archive},

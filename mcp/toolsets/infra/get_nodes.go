@@ -138,6 +138,8 @@ func (s *survey) describeNode(found inventory.Node, latest inventory.Sample) nod
 	}
 	switch {
 	case found.Down:
+	case found.Silent:
+		described.Problem, described.Message = problemLost, found.Error
 	case isNearlyFull(described.RootFree):
 		described.Problem, described.Message = problemNearlyFull, rootDiskMessage(found.RootDisk)
 	case len(found.Zombies) > 0:

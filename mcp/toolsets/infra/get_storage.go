@@ -120,6 +120,9 @@ func (s *survey) storageOf(node inventory.Node) []storage {
 			} else {
 				found.InactiveOn = nil
 			}
+			if node.Down && found.Local {
+				found.State = "unknown"
+			}
 			usable = append(usable, s.describeStorage(found, measured, nil))
 		}
 	}
@@ -151,6 +154,9 @@ func (s *survey) describeStorage(found inventory.Storage, measured *inventory.Sp
 	case len(found.InactiveOn) > 0:
 		described.Problem = problemInactive
 		described.Message = fmt.Sprintf("Not active on %d of the nodes that are up: %s", len(found.InactiveOn), quoteSome(found.InactiveOn))
+		if isNearlyFull(described.leastFree()) {
+			described.Message += fmt.Sprintf("; elsewhere it has as little as %g%% free", *described.leastFree())
+		}
 	case isNearlyFull(described.leastFree()):
 		described.Problem = problemNearlyFull
 	}

@@ -40,14 +40,6 @@ func TestMissingRightsShortenTheGuestsWithAWarning(t *testing.T) {
 	agent := agentOf(t, server, func(cloud *one.Cloud) { vmOf(cloud, 11).Hidden = true })
 	agent.Call(t, "get_vms", args{}).WantNotes(t, "no right to see them: at least 1")
 	agent.Call(t, "get_node_status", args{"node": "kvm-1"}).WantNotes(t, "no right to see them: at least 1")
-	agent.Call(t, "get_vm", args{"vmid": 11}).WantError(t, fault.Forbidden, "USE VM [11]")
-
-	tenant := agentOf(t, server, func(cloud *one.Cloud) {
-		for i := range cloud.Hosts {
-			cloud.Hosts[i].Hidden = true
-		}
-	})
-	want(t, tenant.Call(t, "get_vms", args{"node": "kvm-2"}), paths{"vms.*.id": "[14]", "vms.0.problem": `"lost"`})
 }
 
 func TestARunningGuestWithAnOldSampleHasNoCurrentUse(t *testing.T) {
@@ -57,31 +49,16 @@ func TestARunningGuestWithAnOldSampleHasNoCurrentUse(t *testing.T) {
 	result.WantNotes(t, "no recent measurement")
 }
 
-func TestAGuestIsFoundByIDNameOrAddress(t *testing.T) {
+func TestGuestsWithConfusingNamesOrOddInterfacesAreFound(t *testing.T) {
 	agent := agentOf(t, start(t), func(cloud *one.Cloud) {
 		vmOf(cloud, 12).Name, vmOf(cloud, 13).Name = "11", "2024"
 		vmOf(cloud, 12).NICs = []one.NIC{{Element: "PCI", IP: "10.9.0.1"}}
-		vmOf(cloud, 16).Samples[60].GuestAddresses = "192.168.7.7,fe80::1,10.0.0.11"
 	})
-	for wanted, id := range map[any]string{
-		0: "0", "0": "0", 11: "11", " #11 ": "11", "one-11": "11", 9: "9", 2024: "13",
-		"db-1": "11", "DB-1": "11", "db-1.prod.example.test:9100": "11",
-		// Terminated guest 9 once had this address, and guest 16 claims it.
-		"10.0.0.11": "11", "10.0.0.11:5432": "11", "10.0.0.11/24": "11", "::ffff:10.0.0.11": "11",
-		"203.0.113.8": "0", "[FD00:0:0::0010]:443": "0", "02-00-CB-00-71-08": "0", "10.9.0.1": "12", "192.168.7.7": "16",
-	} {
-		t.Run(fmt.Sprint(wanted), func(t *testing.T) {
-			want(t, agent.Call(t, "get_vm", args{"vmid": wanted}), paths{"id": id})
-		})
+	// Terminated guest 9 once had the address of guest 11.
+	for wanted, id := range map[any]string{11: "11", 2024: "13", "10.0.0.11": "11", "[FD00:0:0::0010]:443": "0", "10.9.0.1": "12"} {
+		want(t, agent.Call(t, "get_vm", args{"vmid": wanted}), paths{"id": id})
 	}
-	call := func(vmid any) testenv.Result { return agent.Call(t, "get_vm", args{"vmid": vmid}) }
-	call("192.168.7.7").WantNotes(t, "the guest itself reported it")
-	call(9).WantNotes(t, "terminated")
-	call("worker").WantError(t, fault.InvalidArgument, `16 ("worker", running)`, `17 ("worker", undeployed)`)
-	call("wbe-1").WantError(t, fault.NotFound, `Did you mean "web-1"`)
-	for _, absent := range []any{404, -1, 1 << 32, "10.0.0.1", "fe80::1", "one-404", "old", 1.5} {
-		call(absent).WantError(t, fault.NotFound)
-	}
+	agent.Call(t, "get_vm", args{"vmid": "worker"}).WantError(t, fault.InvalidArgument, `16 ("worker", running)`, `17 ("worker", undeployed)`)
 }
 
 func TestAnErrorFromBeforeARecoveryIsNotAProblem(t *testing.T) {

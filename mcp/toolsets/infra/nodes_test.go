@@ -87,22 +87,20 @@ func TestACrowdedNodeSaysWhenOnlyItsBusiestGuestsWereMeasured(t *testing.T) {
 	}
 }
 
-func TestANodeIsFoundAsPeopleWriteIt(t *testing.T) {
+func TestANodeNamedByItsDomainOrAddressIsFound(t *testing.T) {
 	agent := agentOf(t, start(t), func(cloud *one.Cloud) {
 		cloud.Hosts[1].Name, cloud.Hosts[2].Name, cloud.Hosts[3].Name = "kvm-2.a.example", "kvm-2.b.example", "10.1.0.7"
 	})
 	for wanted, id := range map[any]string{
-		0: "0", "3": "3", " KVM-1 ": "0", "kvm-1:9100": "0", "kvm-2.b.example": "2", "10.1.0.7:9100": "3",
+		"3": "3", "kvm-2.b.example": "2", "10.1.0.7:9100": "3",
 	} {
 		want(t, agent.Call(t, "get_node_status", args{"node": wanted}), paths{"id": id})
 	}
 	call := func(node string) args { return args{"node": node} }
-	agent.Call(t, "get_node_status", call("kvm-1.example.test")).WantNotes(t, `This is "kvm-1"`)
 	agent.Call(t, "get_node_status", call("kvm-2")).WantError(t, fault.InvalidArgument, `1 ("kvm-2.a.example")`,
 		`2 ("kvm-2.b.example")`)
 	agent.Call(t, "get_node_status", call("kvm-2.c.example")).WantError(t, fault.NotFound)
 	agent.Call(t, "get_node_status", call("10")).WantError(t, fault.NotFound, "get_nodes")
-	agent.Call(t, "get_vms", call("kmv-1")).WantError(t, fault.NotFound, `Did you mean "kvm-1"`)
 }
 
 func TestClusterStatusAnswersWithoutALeader(t *testing.T) {

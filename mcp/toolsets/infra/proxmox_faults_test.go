@@ -60,7 +60,7 @@ func TestProxmoxFaults(t *testing.T) {
 		result := agentOn(t, func(c *pve.Cluster) {
 			c.VNets = []pve.VNet{{Name: "vnet1", Zone: "../x", Errors: map[string]string{"pve2": "missing eth1"}}}
 		}).Call(t, "get_networks", args{"name": "vnet"})
-		want(t, result, paths{"networks.*.state": `["unknown"]`})
+		want(t, result, paths{"networks.*.state": `["unknown"]`, "networks.*.problem": `["failed"]`})
 		result.WantNotes(t, `node "pve2" is not available`, "no zone can have")
 	})
 
@@ -82,6 +82,29 @@ func TestProxmoxFaults(t *testing.T) {
 		}
 	})
 
+	t.Run("a backup that failed alone gives its reason, and a job that died gives a warning", func(t *testing.T) {
+		agent := agentOn(t, func(c *pve.Cluster) {
+			c.Tasks = append(c.Tasks,
+				pve.Task{Node: "pve1", Type: "vzdump", GuestID: 100, Status: "job errors", End: noon.Add(-time.Hour),
+					Log: []string{"ERROR: Backup of VM 100 failed - No space left on device"}},
+				pve.Task{Node: "pve1", Type: "vzdump", Status: "could not activate storage 'nfs'", End: noon.Add(-time.Minute)})
+		})
+		result := agent.Call(t, "get_vm", args{"vmid": 100})
+		wantText(t, result, "last_error", "No space left on device")
+		result.WantNotes(t, "failed as a whole at 2026-03-04T11:59:00Z", "could not activate storage")
+	})
+
+	t.Run("storage that one node lacks does not hide that it is full on another", func(t *testing.T) {
+		agent := agentOn(t, func(c *pve.Cluster) { c.Storage[1].InactiveOn = []string{"pve1"} })
+		wantText(t, agent.Call(t, "get_cluster_status", args{}), "problems.*.message", "elsewhere it has as little as")
+	})
+
+	t.Run("a node that reports nothing is a problem", func(t *testing.T) {
+		result := agentOn(t, func(c *pve.Cluster) { c.Nodes[1].Silent = true }).Call(t, "get_cluster_status", args{})
+		want(t, result, paths{"problems.1.name": `"pve2"`, "problems.1.problem": `"lost"`})
+		wantText(t, result, "problems.1.message", "pvestatd")
+	})
+
 	t.Run("a full root disk of a node or a container is a problem", func(t *testing.T) {
 		agent := agentOn(t, func(c *pve.Cluster) { c.Nodes[1].RootUsed, c.Guest(200).RootUsed = 10*pve.GiB, 31*pve.GiB })
 		want(t, agent.Call(t, "get_cluster_status", args{}), paths{
@@ -101,6 +124,9 @@ func TestProxmoxFaults(t *testing.T) {
 		stop := pve.Task{Node: "pve2", Type: "qmshutdown", GuestID: 102, Status: "OK", End: noon.Add(-2 * time.Hour)}
 		asked := agentOn(t, func(c *pve.Cluster) { c.Tasks = append(c.Tasks, stop) })
 		want(t, asked.Call(t, "get_vm", args{"vmid": 102}), paths{"stopped_by": `"root@pam"`, "stopped_at": `"2026-03-04T10:00:00Z"`})
+		request := pve.Task{Node: "pve2", Type: "hastop", GuestID: 102, Status: "OK", User: "ana@pve", End: stop.End.Add(-time.Minute)}
+		underHA := agentOn(t, func(c *pve.Cluster) { c.Tasks = append(c.Tasks, request, stop) })
+		want(t, underHA.Call(t, "get_vm", args{"vmid": 102}), paths{"stopped_by": `"ana@pve"`})
 		unasked := agentOn(t, func(c *pve.Cluster) {
 			c.Tasks = append(c.Tasks, stop, pve.Task{Node: "pve2", Type: "qmstart", GuestID: 102, Status: "OK", End: noon})
 		})

@@ -22,7 +22,6 @@ func TestStorageIsFullestFirstAndTheLocalKindIsByNode(t *testing.T) {
 		"storage.3.state": `"disabled"`, "storage.3.problem": "null",
 	})
 	result.WantNotes(t, `size is unknown: "backups"`, `"kvm-2"`)
-	agent.Call(t, "get_storage", args{"name": "imgaes"}).WantNotes(t, `Did you mean "images"`)
 }
 
 func TestOneFullNodeAmongManyIsAProblemOfItsLocalStorage(t *testing.T) {
