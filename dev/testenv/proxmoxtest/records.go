@@ -71,11 +71,12 @@ func (s *Server) resources(request) (any, error) {
 	}
 	for _, node := range s.cluster.Nodes {
 		item := object{"id": "node/" + node.Name, "type": "node", "node": node.Name, "status": "online", "level": ""}
-		if node.Offline {
+		switch {
+		case node.Offline:
 			item["status"] = "offline"
-		} else if node.Silent {
+		case node.Silent:
 			item["status"] = "unknown"
-		} else if !s.lacks("Sys.Audit") {
+		case !s.lacks("Sys.Audit"):
 			maps.Copy(item, object{"cpu": node.CPU, "maxcpu": node.Cores, "mem": node.MemoryUsed, "maxmem": node.Memory, "disk": node.RootUsed, "maxdisk": 10 * GiB})
 		}
 		all = append(append(all, item), s.zones(node.Name)...)
