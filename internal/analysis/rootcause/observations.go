@@ -134,17 +134,17 @@ func (o *Observations) period(current bool) *Period {
 }
 
 // Holds reports whether a time is in a part of the period that was read.
-func (p Period) Holds(at int64) bool {
+func (p *Period) Holds(at int64) bool {
 	return within(p.Range, at) && (p.Slices == nil || p.sliceOf(at) >= 0)
 }
 
 // sliceOf is -1 outside the slices.
-func (p Period) sliceOf(at int64) int {
+func (p *Period) sliceOf(at int64) int {
 	return slices.IndexFunc(p.Slices, func(slice timespec.Range) bool { return within(slice, at) })
 }
 
 // Duration is how much of the period was read.
-func (p Period) Duration() time.Duration { return cmp.Or(Covered(p.Slices), p.Length()) }
+func (p *Period) Duration() time.Duration { return cmp.Or(Covered(p.Slices), p.Length()) }
 
 // Covered adds up some stretches.
 func Covered(stretches []timespec.Range) (length time.Duration) {

@@ -176,12 +176,14 @@ func (w world) frugal(t *testing.T) {
 	for _, sources := range []testenv.Sources{w.all(), w.only(datasource.Loki)} {
 		agent := w.Agent(t, sources)
 		w.addRecords(t, agent.Org)
-		for _, most := range []int{9, 6} { // the second time, the conventions are known
+		// The replica may hear of the new datasources late, and then discovers the conventions once more.
+		testenv.Eventually(t, testenv.Patience, "it takes six once the conventions are known", func() bool {
 			result := agent.Call(t, "frugal_changes", args{})
 			found := testenv.Data[timeline](t, result).Events
-			if result.Stats.Requests > most || !slices.ContainsFunc(found, func(e event) bool { return e.Version == w.Shop.Fault.Version }) {
-				t.Errorf("want the release in %d requests: %s", most, result.Text)
+			if result.Stats.Requests > 9 || !slices.ContainsFunc(found, func(e event) bool { return e.Version == w.Shop.Fault.Version }) {
+				t.Fatalf("want the release in nine requests: %s", result.Text)
 			}
-		}
+			return result.Stats.Requests <= 6
+		})
 	}
 }
