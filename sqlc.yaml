@@ -18,4 +18,6 @@ sql:
           - {db_type: uuid, nullable: true, go_type: {import: github.com/google/uuid, type: UUID, pointer: true}}
           - {db_type: timestamptz, go_type: time.Time}
           - {db_type: timestamptz, nullable: true, go_type: {import: time, type: Time, pointer: true}}
+          - {column: memberships.team_ids, go_type: {import: github.com/google/uuid, type: UUID, slice: true}}
+          - {column: invitations.team_ids, go_type: {import: github.com/google/uuid, type: UUID, slice: true}}
           - {column: tokens.instance_ids, go_type: {import: github.com/google/uuid, type: UUID, slice: true}}

@@ -19,6 +19,7 @@ import (
 	"example.com/spanglass/tenancy/plan"
 	"example.com/spanglass/tenancy/secret"
 	"example.com/spanglass/tenancy/signing"
+	"example.com/spanglass/tenancy/team"
 	"example.com/spanglass/tenancy/token"
 	"example.com/spanglass/tenancy/watch"
 )
@@ -31,6 +32,7 @@ type Stores struct {
 	Sources *datasource.Store
 	Tokens  *token.Store
 	People  *person.Store
+	Teams   *team.Store
 	Audit   *audit.Store
 
 	Plans       *plan.Store
@@ -57,6 +59,7 @@ func NewStores(database *db.DB, keys *secret.Keyring, network datasource.Network
 		Audit:        audit.NewStore(database),
 		Changes:      change.NewStore(database),
 		People:       person.NewStore(database, keys, person.Policy{}),
+		Teams:        team.NewStore(database),
 		Plans:        plan.NewStore(database, maskers),
 		Commands:     command.NewStore(database),
 		Conventions:  convention.NewStore(database),

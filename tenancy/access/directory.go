@@ -13,6 +13,7 @@ import (
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/org"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/team"
 )
 
 const cachedTenants = 20_000
@@ -38,7 +39,7 @@ func (d *Directory) Open(ctx context.Context, who principal.Principal) (Access, 
 	if err != nil {
 		return Access{}, err
 	}
-	return Access{stores: &d.stores, tenant: own, who: who}, nil
+	return Access{stores: &d.stores, tenant: own, who: who, restriction: own.restrictionOf(who)}, nil
 }
 
 // OpenIn is Open and then In.
@@ -74,6 +75,9 @@ func (d *Directory) read(ctx context.Context, id uuid.UUID) (fresh settings, err
 			return err
 		}
 		if fresh.overrides, err = convention.Read(ctx, q, id); err != nil {
+			return err
+		}
+		if fresh.teams, err = team.Read(ctx, q, id); err != nil {
 			return err
 		}
 		fresh.instances, err = datasource.ReadInstances(ctx, q, id)

@@ -14,6 +14,7 @@ import (
 	"example.com/spanglass/tenancy/datasource"
 	"example.com/spanglass/tenancy/org"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/team"
 )
 
 var errPanicked = errors.New("the client of this datasource could not be made")
@@ -33,6 +34,7 @@ type settings struct {
 	masker    *mask.Masker
 	instances datasource.Instances
 	overrides map[uuid.UUID]convention.Overrides
+	teams     team.Teams
 }
 
 // connection is the client of a datasource, made on first use.

@@ -25,6 +25,8 @@ const (
 	defaultConns   = 10
 	// ownersPart is the part of the free connections that one organisation may hold: a quarter.
 	ownersPart = 4
+	// enforcesTeams shows a transaction the rows that a release from before teams must not act on.
+	enforcesTeams = "; SET LOCAL spanglass.teams = 'on'"
 )
 
 // DB is a pool of connections, and the hub that tells caches of changes.
@@ -136,7 +138,7 @@ func (d *DB) transact(
 		return fmt.Errorf("cannot reach Postgres: %w", err)
 	}
 	defer release()
-	options := pgx.TxOptions{BeginQuery: begin}
+	options := pgx.TxOptions{BeginQuery: begin + enforcesTeams}
 	tx, err := d.pool.BeginTx(ctx, options)
 	if err != nil && ctx.Err() == nil {
 		// After a restart of Postgres every pooled connection is dead. Nothing has run yet, so try a new one.

@@ -38,6 +38,8 @@ type Principal struct {
 	Instances []uuid.UUID
 	// Chosen, unless nil, is the instance that it has made its default instead.
 	Chosen *uuid.UUID
+	// Team, unless nil, limits what it sees. Set it with As.
+	Team *Team
 }
 
 // OperatorOf is whoever runs a command with direct access to the database.

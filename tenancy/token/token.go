@@ -21,6 +21,7 @@ import (
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/team"
 )
 
 const maxNameLength = 100
@@ -34,6 +35,8 @@ type Token struct {
 	Scopes []principal.Scope
 	// Instances, unless nil, names the only ones that it may use.
 	Instances []string
+	// Team is empty if none limits it.
+	Team      string
 	CreatedAt time.Time
 	// ExpiresAt and RevokedAt are nil if they do not apply.
 	ExpiresAt, RevokedAt *time.Time
@@ -78,6 +81,8 @@ type Spec struct {
 	Scopes []principal.Scope
 	// Instances limits it to these, of which the first is its default. Empty means all.
 	Instances []string
+	// Team, unless empty, names the team whose telemetry is all that it sees.
+	Team string
 	// ExpiresAt is nil for a token that lasts until it is revoked.
 	ExpiresAt *time.Time
 }
@@ -119,15 +124,27 @@ func (s *Store) Create(ctx context.Context, who principal.Principal, spec Spec) 
 		if err != nil {
 			return err
 		}
+		teams, err := team.Read(ctx, q, who.Org)
+		if err != nil {
+			return err
+		}
+		own, err := spec.teamAmong(teams)
+		if err != nil {
+			return err
+		}
 		row, err := q.CreateToken(ctx, queries.CreateTokenParams{
 			OrgID: who.Org, ID: db.NewID(), Name: spec.Name, Hash: Hash(text),
 			Scopes: principal.ScopeNames(spec.Scopes), InstanceIDS: ids, ExpiresAt: spec.ExpiresAt,
+			Restrictions: team.Restrictions(own),
 		})
 		if err != nil {
 			return err
 		}
-		created = fromRow(row, instances)
+		created = fromRow(row, instances, teams)
 		details := audit.Details{"name": row.Name, "scopes": strings.Join(row.Scopes, ","), "instances": strings.Join(created.Instances, ",")}
+		if own != nil {
+			details["team"] = own.Name
+		}
 		if row.ExpiresAt != nil {
 			details["expires"] = row.ExpiresAt.UTC().Format(time.RFC3339)
 		}
@@ -149,13 +166,17 @@ func (s *Store) List(ctx context.Context, org uuid.UUID) (tokens []Token, err er
 		if err != nil {
 			return err
 		}
+		teams, err := team.Read(ctx, q, org)
+		if err != nil {
+			return err
+		}
 		used, err := lastUses(ctx, q, org)
 		if err != nil {
 			return err
 		}
 		rows, err := q.ListTokens(ctx, org)
 		for _, row := range rows {
-			token := fromRow(row, instances)
+			token := fromRow(row, instances, teams)
 			token.LastUsedAt = used[row.ID]
 			tokens = append(tokens, token)
 		}
@@ -195,6 +216,18 @@ func checkName(name string) (string, error) {
 	return name, nil
 }
 
+// teamAmong is nil for a token of no team.
+func (s Spec) teamAmong(teams team.Teams) (*principal.Team, error) {
+	if s.Team == "" {
+		return nil, nil
+	}
+	found, err := teams.Find(s.Team)
+	if err != nil {
+		return nil, err
+	}
+	return found.Actor(), team.CheckScopes(s.Scopes)
+}
+
 func instanceIDs(instances datasource.Instances, names []string) ([]uuid.UUID, error) {
 	var ids []uuid.UUID
 	for _, name := range names {
@@ -212,9 +245,12 @@ func instanceIDs(instances datasource.Instances, names []string) ([]uuid.UUID, e
 	return ids, nil
 }
 
-func fromRow(row queries.Token, instances datasource.Instances) Token {
+func fromRow(row queries.Token, instances datasource.Instances, teams team.Teams) Token {
 	token := Token{
 		ID: row.ID, Name: row.Name, Scopes: scopesOf(row), CreatedAt: row.CreatedAt, ExpiresAt: row.ExpiresAt, RevokedAt: row.RevokedAt,
+	}
+	if id, _ := team.Named(row.Restrictions); id != nil {
+		token.Team = teams.Actor(id).Name
 	}
 	if row.InstanceIDS != nil {
 		token.Instances = []string{}

@@ -7,9 +7,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/team"
 )
 
 const cachedTokens = 50_000
@@ -92,8 +95,20 @@ func lookUp(ctx context.Context, database *db.DB, key string) (*credential, erro
 		return nil, err
 	}
 	var row queries.Token
+	var own *principal.Team
+	var understood bool
 	err = database.Presenting(ctx, hash, func(q *queries.Queries) (err error) {
-		row, err = q.GetPresentedToken(ctx, hash)
+		if row, err = q.GetPresentedToken(ctx, hash); err != nil {
+			return err
+		}
+		var id *uuid.UUID
+		if id, understood = team.Named(row.Restrictions); id == nil {
+			return nil
+		}
+		if err := q.EnterOrg(ctx, row.OrgID); err != nil {
+			return err
+		}
+		own, err = team.ReadActor(ctx, q, row.OrgID, id)
 		return err
 	})
 	if db.IsMissing(err) {
@@ -105,12 +120,11 @@ func lookUp(ctx context.Context, database *db.DB, key string) (*credential, erro
 	found := &credential{expiresAt: row.ExpiresAt, principal: principal.Principal{
 		Org: row.OrgID, Kind: principal.Token, ID: row.ID, Name: row.Name, Scopes: scopesOf(row), Instances: row.InstanceIDS,
 		Chosen: row.DefaultInstanceID,
-	}}
+	}.As(own)}
 	switch {
 	case row.RevokedAt != nil:
 		found.rejection = &Rejection{Reason: "the token has been revoked"}
-	case string(row.Restrictions) != "{}":
-		// Ignoring a restriction that a later release added would widen the token.
+	case !understood:
 		found.rejection = &Rejection{Reason: "the token has a restriction that this release cannot enforce"}
 	}
 	if found.rejection != nil {

@@ -133,7 +133,7 @@ func (q *Queries) FindAuditSlice(ctx context.Context, arg FindAuditSliceParams) 
 }
 
 const listAudit = `-- name: ListAudit :many
-SELECT org_id, at, id, parent_id, actor_kind, actor_id, actor_name, action, instance, arguments, outcome, message, duration_ms, result_bytes, count, trace_id, handed_over, mixed FROM audit_log WHERE org_id = $1 AND at >= $2 ORDER BY at DESC, id DESC LIMIT $3
+SELECT org_id, at, id, parent_id, actor_kind, actor_id, actor_name, action, instance, arguments, outcome, message, duration_ms, result_bytes, count, trace_id, handed_over, mixed, team FROM audit_log WHERE org_id = $1 AND at >= $2 ORDER BY at DESC, id DESC LIMIT $3
 `
 
 func (q *Queries) ListAudit(ctx context.Context, orgID uuid.UUID, since time.Time, most int32) ([]AuditLog, error) {
@@ -164,6 +164,7 @@ func (q *Queries) ListAudit(ctx context.Context, orgID uuid.UUID, since time.Tim
 			&i.TraceID,
 			&i.HandedOver,
 			&i.Mixed,
+			&i.Team,
 		); err != nil {
 			return nil, err
 		}
@@ -176,7 +177,7 @@ func (q *Queries) ListAudit(ctx context.Context, orgID uuid.UUID, since time.Tim
 }
 
 const searchAudit = `-- name: SearchAudit :many
-SELECT org_id, at, id, parent_id, actor_kind, actor_id, actor_name, action, instance, arguments, outcome, message, duration_ms, result_bytes, count, trace_id, handed_over, mixed FROM audit_log
+SELECT org_id, at, id, parent_id, actor_kind, actor_id, actor_name, action, instance, arguments, outcome, message, duration_ms, result_bytes, count, trace_id, handed_over, mixed, team FROM audit_log
 WHERE org_id = $1 AND at BETWEEN $2::timestamptz AND $3::timestamptz
   AND (at, id) >= ($2, $4::uuid) AND (at, id) < ($3, $5::uuid)
   AND ($6::text = '' OR lower(actor_name) = lower($6) OR actor_id::text = lower($6)
@@ -249,6 +250,7 @@ func (q *Queries) SearchAudit(ctx context.Context, arg SearchAuditParams) ([]Aud
 			&i.TraceID,
 			&i.HandedOver,
 			&i.Mixed,
+			&i.Team,
 		); err != nil {
 			return nil, err
 		}

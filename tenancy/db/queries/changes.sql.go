@@ -14,7 +14,7 @@ const addChangeEvent = `-- name: AddChangeEvent :one
 INSERT INTO change_events (
     org_id, instance_id, id, at, name, service, env, version, description, url, attributes, actor_name, digest, retry_key
 ) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
-RETURNING org_id, instance_id, id, at, name, service, env, version, description, url, attributes, actor_name, received_at, digest, retry_key
+RETURNING org_id, instance_id, id, at, name, service, env, version, description, url, attributes, actor_name, received_at, digest, retry_key, team_id
 `
 
 type AddChangeEventParams struct {
@@ -68,6 +68,7 @@ func (q *Queries) AddChangeEvent(ctx context.Context, arg AddChangeEventParams) 
 		&i.ReceivedAt,
 		&i.Digest,
 		&i.RetryKey,
+		&i.TeamID,
 	)
 	return i, err
 }
@@ -93,7 +94,7 @@ func (q *Queries) ExpireChangeEvents(ctx context.Context, orgID uuid.UUID, befor
 }
 
 const getChangeEventByKey = `-- name: GetChangeEventByKey :one
-SELECT org_id, instance_id, id, at, name, service, env, version, description, url, attributes, actor_name, received_at, digest, retry_key FROM change_events WHERE org_id = $1 AND instance_id = $2 AND retry_key = $3
+SELECT org_id, instance_id, id, at, name, service, env, version, description, url, attributes, actor_name, received_at, digest, retry_key, team_id FROM change_events WHERE org_id = $1 AND instance_id = $2 AND retry_key = $3
 `
 
 func (q *Queries) GetChangeEventByKey(ctx context.Context, orgID uuid.UUID, instanceID uuid.UUID, retryKey []byte) (ChangeEvent, error) {
@@ -115,12 +116,13 @@ func (q *Queries) GetChangeEventByKey(ctx context.Context, orgID uuid.UUID, inst
 		&i.ReceivedAt,
 		&i.Digest,
 		&i.RetryKey,
+		&i.TeamID,
 	)
 	return i, err
 }
 
 const getLatestChangeEvent = `-- name: GetLatestChangeEvent :one
-SELECT org_id, instance_id, id, at, name, service, env, version, description, url, attributes, actor_name, received_at, digest, retry_key FROM change_events
+SELECT org_id, instance_id, id, at, name, service, env, version, description, url, attributes, actor_name, received_at, digest, retry_key, team_id FROM change_events
 WHERE org_id = $1 AND instance_id = $2 AND service = $3 AND env = $4
   AND received_at > now() - make_interval(secs => $5::float8)
 ORDER BY received_at DESC LIMIT 1
@@ -159,6 +161,7 @@ func (q *Queries) GetLatestChangeEvent(ctx context.Context, arg GetLatestChangeE
 		&i.ReceivedAt,
 		&i.Digest,
 		&i.RetryKey,
+		&i.TeamID,
 	)
 	return i, err
 }
@@ -205,7 +208,7 @@ func (q *Queries) ListChangeEventNames(ctx context.Context, arg ListChangeEventN
 }
 
 const listChangeEvents = `-- name: ListChangeEvents :many
-SELECT org_id, instance_id, id, at, name, service, env, version, description, url, attributes, actor_name, received_at, digest, retry_key FROM change_events
+SELECT org_id, instance_id, id, at, name, service, env, version, description, url, attributes, actor_name, received_at, digest, retry_key, team_id FROM change_events
 WHERE org_id = $1 AND instance_id = ANY ($2::uuid[])
   AND at >= $3 AND (at, id) < ($4::timestamptz, $5::uuid)
   AND ($6::text = '' OR service = '' OR lower(service) = lower($6)) AND ($7::text = '' OR name = $7)
@@ -258,6 +261,7 @@ func (q *Queries) ListChangeEvents(ctx context.Context, arg ListChangeEventsPara
 			&i.ReceivedAt,
 			&i.Digest,
 			&i.RetryKey,
+			&i.TeamID,
 		); err != nil {
 			return nil, err
 		}

@@ -213,7 +213,7 @@ func (q *Queries) GetDashboardVersion(ctx context.Context, orgID uuid.UUID, dash
 }
 
 const getSnapshot = `-- name: GetSnapshot :one
-SELECT org_id, instance_id, id, dashboard_id, dashboard_version, name, window_start, window_end, content, created_by, created_at, expires_at FROM dashboard_snapshots WHERE org_id = $1 AND instance_id = $2 AND id = $3 AND expires_at > now()
+SELECT org_id, instance_id, id, dashboard_id, dashboard_version, name, window_start, window_end, content, created_by, created_at, expires_at, team_id FROM dashboard_snapshots WHERE org_id = $1 AND instance_id = $2 AND id = $3 AND expires_at > now()
 `
 
 func (q *Queries) GetSnapshot(ctx context.Context, orgID uuid.UUID, instanceID uuid.UUID, iD string) (DashboardSnapshot, error) {
@@ -232,6 +232,7 @@ func (q *Queries) GetSnapshot(ctx context.Context, orgID uuid.UUID, instanceID u
 		&i.CreatedBy,
 		&i.CreatedAt,
 		&i.ExpiresAt,
+		&i.TeamID,
 	)
 	return i, err
 }

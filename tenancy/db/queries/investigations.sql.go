@@ -227,7 +227,7 @@ func (q *Queries) FindOpenThread(ctx context.Context, arg FindOpenThreadParams) 
 }
 
 const getInvestigation = `-- name: GetInvestigation :one
-SELECT org_id, instance_id, id, received_at, group_key, subjects, firing, heard_at, latest_start, alert, service, destination_ids, wanted, state, ended_at, verdict, suspect, finding, result, has_infra, thread, cause FROM investigations WHERE org_id = $1 AND id = $2
+SELECT org_id, instance_id, id, received_at, group_key, subjects, firing, heard_at, latest_start, alert, service, destination_ids, wanted, state, ended_at, verdict, suspect, finding, result, has_infra, thread, cause, team_id FROM investigations WHERE org_id = $1 AND id = $2
 `
 
 func (q *Queries) GetInvestigation(ctx context.Context, orgID uuid.UUID, iD uuid.UUID) (Investigation, error) {
@@ -256,6 +256,7 @@ func (q *Queries) GetInvestigation(ctx context.Context, orgID uuid.UUID, iD uuid
 		&i.HasInfra,
 		&i.Thread,
 		&i.Cause,
+		&i.TeamID,
 	)
 	return i, err
 }

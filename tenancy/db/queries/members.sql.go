@@ -187,7 +187,7 @@ func (q *Queries) GetRole(ctx context.Context, orgID uuid.UUID, personID uuid.UU
 }
 
 const listInvitations = `-- name: ListInvitations :many
-SELECT org_id, email, role, hash, inviter_id, inviter_name, expires_at FROM invitations WHERE invitations.org_id = $1 AND invitations.expires_at > now() AND NOT EXISTS (
+SELECT org_id, email, role, hash, inviter_id, inviter_name, expires_at, team_ids FROM invitations WHERE invitations.org_id = $1 AND invitations.expires_at > now() AND NOT EXISTS (
     SELECT 1 FROM tokens WHERE tokens.org_id = invitations.org_id AND tokens.id = inviter_id
         AND (revoked_at IS NOT NULL OR tokens.expires_at <= now())
 ) ORDER BY email
@@ -211,6 +211,7 @@ func (q *Queries) ListInvitations(ctx context.Context, orgID uuid.UUID) ([]Invit
 			&i.InviterID,
 			&i.InviterName,
 			&i.ExpiresAt,
+			&i.TeamIDS,
 		); err != nil {
 			return nil, err
 		}

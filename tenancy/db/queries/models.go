@@ -28,6 +28,7 @@ type AuditLog struct {
 	TraceID     string
 	HandedOver  bool
 	Mixed       bool
+	Team        string
 }
 
 type ChangeEvent struct {
@@ -46,6 +47,7 @@ type ChangeEvent struct {
 	ReceivedAt  time.Time
 	Digest      []byte
 	RetryKey    []byte
+	TeamID      *uuid.UUID
 }
 
 type CommandList struct {
@@ -91,6 +93,7 @@ type DashboardSnapshot struct {
 	CreatedBy        string
 	CreatedAt        time.Time
 	ExpiresAt        time.Time
+	TeamID           *uuid.UUID
 }
 
 type DashboardVersion struct {
@@ -211,6 +214,7 @@ type Investigation struct {
 	HasInfra       bool
 	Thread         *uuid.UUID
 	Cause          string
+	TeamID         *uuid.UUID
 }
 
 type Invitation struct {
@@ -221,6 +225,7 @@ type Invitation struct {
 	InviterID   uuid.UUID
 	InviterName string
 	ExpiresAt   time.Time
+	TeamIDS     []uuid.UUID
 }
 
 type OauthClient struct {
@@ -278,6 +283,7 @@ type Plan struct {
 	AppliedAt     *time.Time
 	Outcome       []byte
 	Risks         []string
+	TeamID        *uuid.UUID
 }
 
 type SigningKey struct {
@@ -286,6 +292,14 @@ type SigningKey struct {
 	SealedSeed []byte
 	CreatedAt  time.Time
 	RetiredAt  *time.Time
+}
+
+type Team struct {
+	OrgID       uuid.UUID
+	ID          uuid.UUID
+	Name        string
+	Restriction []byte
+	CreatedAt   time.Time
 }
 
 type Token struct {
@@ -318,6 +332,7 @@ type Watch struct {
 	Notes          []string
 	EvaluatedAt    *time.Time
 	DestinationIDS []uuid.UUID
+	TeamID         *uuid.UUID
 }
 
 type WatchEvent struct {

@@ -310,7 +310,7 @@ func (q *Queries) ListPlans(ctx context.Context, arg ListPlansParams) ([]ListPla
 }
 
 const lockPlan = `-- name: LockPlan :one
-SELECT plans.org_id, plans.id, plans.instance_id, plans.tool, plans.scope, plans.actor_kind, plans.actor_id, plans.actor_name, plans.arguments_hash, plans.summary, plans.difference, plans.shown, plans.change, plans.state, plans.created_at, plans.expires_at, plans.decided_by, plans.decided_at, plans.reason, plans.applied_at, plans.outcome, plans.risks, instances.name AS instance, (plans.expires_at <= clock_timestamp())::boolean AS lapsed
+SELECT plans.org_id, plans.id, plans.instance_id, plans.tool, plans.scope, plans.actor_kind, plans.actor_id, plans.actor_name, plans.arguments_hash, plans.summary, plans.difference, plans.shown, plans.change, plans.state, plans.created_at, plans.expires_at, plans.decided_by, plans.decided_at, plans.reason, plans.applied_at, plans.outcome, plans.risks, plans.team_id, instances.name AS instance, (plans.expires_at <= clock_timestamp())::boolean AS lapsed
 FROM plans JOIN instances ON instances.org_id = plans.org_id AND instances.id = plans.instance_id
 WHERE plans.org_id = $1 AND plans.id = $2 FOR UPDATE OF plans
 `
@@ -347,6 +347,7 @@ func (q *Queries) LockPlan(ctx context.Context, orgID uuid.UUID, iD uuid.UUID) (
 		&i.Plan.AppliedAt,
 		&i.Plan.Outcome,
 		&i.Plan.Risks,
+		&i.Plan.TeamID,
 		&i.Instance,
 		&i.Lapsed,
 	)

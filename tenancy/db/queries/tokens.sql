@@ -1,5 +1,6 @@
 -- name: CreateToken :one
-INSERT INTO tokens (org_id, id, name, hash, scopes, instance_ids, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING *;
+INSERT INTO tokens (org_id, id, name, hash, scopes, instance_ids, expires_at, restrictions)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING *;
 
 -- name: GetPresentedToken :one
 SELECT * FROM tokens WHERE hash = $1;

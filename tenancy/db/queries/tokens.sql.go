@@ -11,17 +11,19 @@ import (
 )
 
 const createToken = `-- name: CreateToken :one
-INSERT INTO tokens (org_id, id, name, hash, scopes, instance_ids, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING org_id, id, name, hash, scopes, instance_ids, restrictions, expires_at, revoked_at, created_at, default_instance_id
+INSERT INTO tokens (org_id, id, name, hash, scopes, instance_ids, expires_at, restrictions)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING org_id, id, name, hash, scopes, instance_ids, restrictions, expires_at, revoked_at, created_at, default_instance_id
 `
 
 type CreateTokenParams struct {
-	OrgID       uuid.UUID
-	ID          uuid.UUID
-	Name        string
-	Hash        []byte
-	Scopes      []string
-	InstanceIDS []uuid.UUID
-	ExpiresAt   *time.Time
+	OrgID        uuid.UUID
+	ID           uuid.UUID
+	Name         string
+	Hash         []byte
+	Scopes       []string
+	InstanceIDS  []uuid.UUID
+	ExpiresAt    *time.Time
+	Restrictions []byte
 }
 
 func (q *Queries) CreateToken(ctx context.Context, arg CreateTokenParams) (Token, error) {
@@ -33,6 +35,7 @@ func (q *Queries) CreateToken(ctx context.Context, arg CreateTokenParams) (Token
 		arg.Scopes,
 		arg.InstanceIDS,
 		arg.ExpiresAt,
+		arg.Restrictions,
 	)
 	var i Token
 	err := row.Scan(

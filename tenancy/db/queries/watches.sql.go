@@ -208,7 +208,7 @@ func (q *Queries) FirstWaitingWatchEvent(ctx context.Context, orgID uuid.UUID, w
 }
 
 const getWatch = `-- name: GetWatch :one
-SELECT w.org_id, w.id, w.instance_id, w.name, w.rule, w.revision, w.sealed_webhook, w.created_at, w.phase, w.phase_since, w.failure, w.value, w.notes, w.evaluated_at, w.destination_ids, i.name AS instance, ARRAY(
+SELECT w.org_id, w.id, w.instance_id, w.name, w.rule, w.revision, w.sealed_webhook, w.created_at, w.phase, w.phase_since, w.failure, w.value, w.notes, w.evaluated_at, w.destination_ids, w.team_id, i.name AS instance, ARRAY(
     SELECT d.name FROM destinations d WHERE d.org_id = w.org_id AND d.id = ANY (w.destination_ids) ORDER BY lower(d.name)
 )::text[] AS destinations FROM watches w
 JOIN instances i ON i.org_id = w.org_id AND i.id = w.instance_id
@@ -240,6 +240,7 @@ func (q *Queries) GetWatch(ctx context.Context, orgID uuid.UUID, iD uuid.UUID) (
 		&i.Watch.Notes,
 		&i.Watch.EvaluatedAt,
 		&i.Watch.DestinationIDS,
+		&i.Watch.TeamID,
 		&i.Instance,
 		&i.Destinations,
 	)
@@ -350,7 +351,7 @@ func (q *Queries) ListWatchEvents(ctx context.Context, orgID uuid.UUID, watchID 
 }
 
 const listWatches = `-- name: ListWatches :many
-SELECT w.org_id, w.id, w.instance_id, w.name, w.rule, w.revision, w.sealed_webhook, w.created_at, w.phase, w.phase_since, w.failure, w.value, w.notes, w.evaluated_at, w.destination_ids, i.name AS instance, ARRAY(
+SELECT w.org_id, w.id, w.instance_id, w.name, w.rule, w.revision, w.sealed_webhook, w.created_at, w.phase, w.phase_since, w.failure, w.value, w.notes, w.evaluated_at, w.destination_ids, w.team_id, i.name AS instance, ARRAY(
     SELECT d.name FROM destinations d WHERE d.org_id = w.org_id AND d.id = ANY (w.destination_ids) ORDER BY lower(d.name)
 )::text[] AS destinations FROM watches w
 JOIN instances i ON i.org_id = w.org_id AND i.id = w.instance_id
@@ -388,6 +389,7 @@ func (q *Queries) ListWatches(ctx context.Context, orgID uuid.UUID) ([]ListWatch
 			&i.Watch.Notes,
 			&i.Watch.EvaluatedAt,
 			&i.Watch.DestinationIDS,
+			&i.Watch.TeamID,
 			&i.Instance,
 			&i.Destinations,
 		); err != nil {
