@@ -7,12 +7,13 @@ import (
 	"time"
 
 	"example.com/spanglass/connectors/egress"
+	"example.com/spanglass/connectors/gate"
 	"example.com/spanglass/internal/mask"
 )
 
 // Client talks to one Alertmanager.
 type Client struct {
-	backend *egress.Client
+	backend gate.Gate
 	api     string
 }
 
@@ -21,11 +22,18 @@ func New(backend *egress.Client) *Client { return Under(backend, "") }
 
 // Under returns a client for an Alertmanager that another product serves under a path of its own.
 func Under(backend *egress.Client, prefix string) *Client {
-	return &Client{backend: backend, api: prefix + "/api/v2"}
+	return &Client{backend: gate.Open(backend), api: prefix + "/api/v2"}
 }
 
 func (c *Client) get(ctx context.Context, endpoint string, into any) error {
-	return c.backend.Do(ctx, egress.Request{Path: c.api + endpoint}, func(reply egress.Reply) error {
+	return c.getFrom(ctx, c.backend.Do, endpoint, into)
+}
+
+func (c *Client) getFrom(
+	ctx context.Context, do func(context.Context, egress.Request, func(egress.Reply) error) error,
+	endpoint string, into any,
+) error {
+	return do(ctx, egress.Request{Path: c.api + endpoint}, func(reply egress.Reply) error {
 		if !reply.OK() {
 			return c.backend.StatusError(reply)
 		}
@@ -52,19 +60,21 @@ type named struct {
 	Name string `json:"name"`
 }
 
+type wireAlert struct {
+	Labels      map[string]string `json:"labels"`
+	Annotations map[string]string `json:"annotations"`
+	StartsAt    time.Time         `json:"startsAt"`
+	Receivers   []named           `json:"receivers"`
+	Status      struct {
+		SilencedBy  []string `json:"silencedBy"`
+		InhibitedBy []string `json:"inhibitedBy"`
+	} `json:"status"`
+}
+
 // Alerts returns the firing alerts, silenced and inhibited ones too.
 func (c *Client) Alerts(ctx context.Context) ([]Alert, error) {
-	var sent []struct {
-		Labels      map[string]string `json:"labels"`
-		Annotations map[string]string `json:"annotations"`
-		StartsAt    time.Time         `json:"startsAt"`
-		Receivers   []named           `json:"receivers"`
-		Status      struct {
-			SilencedBy  []string `json:"silencedBy"`
-			InhibitedBy []string `json:"inhibitedBy"`
-		} `json:"status"`
-	}
-	if err := c.get(ctx, "/alerts", &sent); err != nil {
+	var sent []wireAlert
+	if err := getVisible(ctx, c, "/alerts", &sent, wireAlert.belongs); err != nil {
 		return nil, err
 	}
 	pass := c.backend.Masker().Begin(ctx)

@@ -52,17 +52,19 @@ type wireMatcher struct {
 	IsEqual *bool `json:"isEqual"`
 }
 
+type wireSilence struct {
+	ID        string        `json:"id"`
+	StartsAt  time.Time     `json:"startsAt"`
+	EndsAt    time.Time     `json:"endsAt"`
+	CreatedBy string        `json:"createdBy"`
+	Comment   string        `json:"comment"`
+	Matchers  []wireMatcher `json:"matchers"`
+}
+
 // Silences returns the active and future silences, and the expired ones that are still kept: five days' by default.
 func (c *Client) Silences(ctx context.Context) ([]Silence, error) {
-	var sent []struct {
-		ID        string        `json:"id"`
-		StartsAt  time.Time     `json:"startsAt"`
-		EndsAt    time.Time     `json:"endsAt"`
-		CreatedBy string        `json:"createdBy"`
-		Comment   string        `json:"comment"`
-		Matchers  []wireMatcher `json:"matchers"`
-	}
-	if err := c.get(ctx, "/silences", &sent); err != nil {
+	var sent []wireSilence
+	if err := getVisible(ctx, c, "/silences", &sent, wireSilence.belongs); err != nil {
 		return nil, err
 	}
 	pass := c.backend.Masker().Begin(ctx)

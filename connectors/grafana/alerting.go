@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"example.com/spanglass/connectors/alertmanager"
+	"example.com/spanglass/connectors/gate"
 	"example.com/spanglass/connectors/ruler"
 	"example.com/spanglass/internal/mask"
 )
@@ -15,7 +16,7 @@ import (
 // Rules returns the rules that Grafana evaluates itself, with their state. A rule's Query joins all of its queries;
 // Definitions has them apart.
 func (c *Client) Rules(ctx context.Context) (groups []ruler.Group, warnings []string, err error) {
-	return ruler.Read(ctx, c.backend, "/api/prometheus/grafana/api/v1/rules")
+	return ruler.Read(ctx, gate.Open(c.backend), "/api/prometheus/grafana/api/v1/rules")
 }
 
 // Alertmanager returns the one that is built into Grafana.

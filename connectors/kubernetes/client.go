@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"example.com/spanglass/connectors/egress"
+	"example.com/spanglass/connectors/gate"
 	"example.com/spanglass/internal/brief"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/mask"
@@ -33,12 +34,12 @@ const (
 
 // Client reads one cluster with one credential.
 type Client struct {
-	backend *egress.Client
+	backend gate.Gate
 	reach   reach
 }
 
 // New returns a client that sends its requests through backend.
-func New(backend *egress.Client) *Client { return &Client{backend: backend} }
+func New(backend *egress.Client) *Client { return &Client{backend: gate.Open(backend)} }
 
 // BasePath returns the prefix to keep of a pasted URL's escaped path, such as Rancher's for a cluster.
 func BasePath(path string) string {
@@ -58,12 +59,19 @@ type View struct {
 func (c *Client) View(warn func(format string, args ...any)) View { return View{c, warn} }
 
 func (c *Client) send(ctx context.Context, request egress.Request, into any) error {
+	return c.sendBy(ctx, c.backend.Do, request, into)
+}
+
+func (c *Client) sendBy(
+	ctx context.Context, do func(context.Context, egress.Request, func(egress.Reply) error) error,
+	request egress.Request, into any,
+) error {
 	request.Header = http.Header{"Accept": {"application/json"}}
 	if request.Body != nil {
 		request.Method, request.Repeatable = http.MethodPost, true
 		request.Header.Set("Content-Type", "application/json")
 	}
-	return c.backend.Do(ctx, request, func(reply egress.Reply) error {
+	return do(ctx, request, func(reply egress.Reply) error {
 		if !reply.OK() {
 			return c.refusal(ctx, reply)
 		}
@@ -122,6 +130,9 @@ func (m metadata) controller() (kind, name string) {
 func listIn[Wire, Item any](
 	ctx context.Context, c *Client, of resource, namespace string, filter url.Values, convert func(texts, Wire) Item,
 ) (items []Item, err error) {
+	if err := c.admit(of, namespace); err != nil {
+		return nil, err
+	}
 	path := of.api + "/" + of.plural
 	if namespace != "" {
 		if !namespaceName.MatchString(namespace) {
@@ -140,7 +151,7 @@ func listIn[Wire, Item any](
 			Items []Wire `json:"items"`
 		}
 		decoding, drop := memory.Droppable(ctx)
-		if err := c.send(decoding, egress.Request{Path: path, Query: query}, &page); err != nil {
+		if err := c.sendBy(decoding, c.backend.Past().Do, egress.Request{Path: path, Query: query}, &page); err != nil {
 			drop()
 			return nil, err
 		}

@@ -88,6 +88,9 @@ func list[Wire, Item any](ctx context.Context, v View, of resource, scope Scope,
 	if scope.Namespace != "" {
 		return listIn(ctx, v.Client, of, scope.Namespace, scope.filter(), convert)
 	}
+	if v.backend.IsShut() {
+		return listOwn(ctx, v, of, scope, convert)
+	}
 	try := func(ctx context.Context, namespace string) (items []Item, err error) {
 		key := [2]string{of.plural, namespace}
 		if v.reach.with(func() { err = v.reach.refused[key] }); err != nil {

@@ -63,6 +63,7 @@ func (c *Client) Check(ctx context.Context) (string, error) {
 
 // version is empty behind a gateway that does not route the build information.
 func (c *Client) version(ctx context.Context) string {
+	c = New(c.backend.Past()) // The version tells nothing of any team's data.
 	var build struct {
 		Version string `json:"version"`
 	}

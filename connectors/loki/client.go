@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"example.com/spanglass/connectors/egress"
+	"example.com/spanglass/connectors/gate"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/query/logql"
 	"example.com/spanglass/internal/timespec"
@@ -33,13 +34,19 @@ var (
 
 // Client talks to one Loki.
 type Client struct {
-	backend *egress.Client
-	known   atomic.Pointer[release]
+	backend gate.Gate
+	*learned
+}
+
+// learned is what is known of Loki itself, which the views of all teams share.
+type learned struct {
+	proofs gate.Proofs
+	known  atomic.Pointer[release]
 }
 
 // New returns a client that sends its requests through backend.
 func New(backend *egress.Client) *Client {
-	return &Client{backend: backend}
+	return &Client{backend: gate.Open(backend), learned: &learned{}}
 }
 
 // envelope is what every successful reply of the query API has around its data.
@@ -68,26 +75,32 @@ func ask[T any](ctx context.Context, c *Client, path string, params url.Values, 
 	return warnings, err
 }
 
-// send prefers GET, which read-only gateways allow, and posts only what is too long for it.
+// send prefers GET, which read-only gateways allow, and posts only what is too long for it. It
+// is the only way to Loki's data for a team.
 func (c *Client) send(ctx context.Context, path string, params url.Values, read func(egress.Reply) error) error {
+	params, err := c.restricted(ctx, path, params)
+	if err != nil {
+		return err
+	}
+	backend := c.backend.Past()
 	// Without this header Loki merges metadata and parsed fields into the stream's labels.
 	header := http.Header{"X-Loki-Response-Encoding-Flags": {"categorize-labels"}}
 	get := egress.Request{Path: apiRoot + path, Query: params, Header: header}
 	form := params.Encode()
 	if len(form) <= longestQueryString {
-		return c.backend.Do(ctx, get, read)
+		return backend.Do(ctx, get, read)
 	}
 	post := egress.Request{Method: http.MethodPost, Path: get.Path, Header: header.Clone(), Body: []byte(form), Repeatable: true}
 	post.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	postRefused := false
-	err := c.backend.Do(ctx, post, func(reply egress.Reply) error {
+	err = backend.Do(ctx, post, func(reply egress.Reply) error {
 		if postRefused = reply.RefusesPost(); postRefused {
 			return nil
 		}
 		return read(reply)
 	})
 	if postRefused {
-		return c.backend.Do(ctx, get, read)
+		return backend.Do(ctx, get, read)
 	}
 	return err
 }

@@ -17,15 +17,22 @@ func (c *Client) Series(ctx context.Context, selectors []string, window timespec
 	if window.Length() > maxScanLength {
 		return nil, nil, tooLong(window.Length(), 0)
 	}
-	params := bounds(window)
-	params["match[]"] = selectors
-	var streams []map[string]string
-	warnings, err := ask(ctx, c, "/series", params, &streams)
+	streams, warnings, err := c.streams(ctx, selectors, window)
 	pass := c.backend.Masker().Begin(ctx)
 	for _, labels := range streams {
 		pass.Labels(labels)
 	}
 	return streams, warnings, cmp.Or(err, pass.Err())
+}
+
+// streams is Series before masking.
+func (c *Client) streams(
+	ctx context.Context, selectors []string, window timespec.Range,
+) (streams []map[string]string, warnings []string, err error) {
+	params := bounds(window)
+	params["match[]"] = selectors
+	warnings, err = ask(ctx, c, "/series", params, &streams)
+	return c.backend.Visible(streams), warnings, err
 }
 
 // Stats are the index's totals for a selector. They count only chunks that have been flushed to storage.
@@ -55,6 +62,9 @@ func (c *Client) Volumes(ctx context.Context, selector, by string, window timesp
 	params := bounds(window)
 	params.Set("query", selector)
 	params.Set("limit", strconv.Itoa(limit))
+	if by == "" && c.backend.IsShut() {
+		by = ownLabels(selector)
+	}
 	if by != "" {
 		params.Set("targetLabels", by)
 	}

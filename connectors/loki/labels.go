@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/spanglass/connectors/gate"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/mask"
 	"example.com/spanglass/internal/query/logql"
@@ -17,9 +18,9 @@ import (
 // Labels returns the sorted names of stream labels, and any warnings. The selector may be empty. Structured
 // metadata is not among them, and Loki's index may add names from outside the window.
 func (c *Client) Labels(ctx context.Context, selector string, window timespec.Range) (names, warnings []string, err error) {
-	names, warnings, err = c.list(ctx, "/labels", selector, window, (*mask.Pass).Names)
+	names, warnings, err = c.list(ctx, "/labels", selector, window, gate.NamesIn, (*mask.Pass).Names)
 	names = slices.DeleteFunc(names, isInternal)
-	if err == nil && selector != "" && len(names) > 0 && c.listsAllLabels(ctx, window) {
+	if err == nil && selector != "" && len(names) > 0 && !c.backend.IsShut() && c.listsAllLabels(ctx, window) {
 		names, err = c.labelsOfStreams(ctx, names, selector, window)
 	}
 	return names, warnings, err
@@ -34,17 +35,22 @@ func (c *Client) LabelValues(
 		return nil, nil, fault.Invalid("%.80q is not a label name, which has only letters, digits and underscores", label)
 	}
 	masked := func(pass *mask.Pass, values []string) []string { return pass.LabelValues(label, values) }
-	return c.list(ctx, "/label/"+label+"/values", selector, window, masked)
+	among := func(streams []map[string]string) []string { return gate.ValuesIn(streams, label) }
+	return c.list(ctx, "/label/"+label+"/values", selector, window, among, masked)
 }
 
 func (c *Client) list(
-	ctx context.Context, path, selector string, window timespec.Range, masked func(*mask.Pass, []string) []string,
+	ctx context.Context, path, selector string, window timespec.Range,
+	among func([]map[string]string) []string, masked func(*mask.Pass, []string) []string,
 ) (items, warnings []string, err error) {
 	params := bounds(window)
 	if selector != "" {
 		params.Set("query", selector)
 	}
 	if warnings, err = ask(ctx, c, path, params, &items); err != nil {
+		return nil, nil, err
+	}
+	if items, err = c.verified(ctx, path, selector, window, items, among); err != nil {
 		return nil, nil, err
 	}
 	pass := c.backend.Masker().Begin(ctx)

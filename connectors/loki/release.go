@@ -27,6 +27,7 @@ const (
 var (
 	anyVersion = regexp.MustCompile(`^(?:release-|v)?\d+\.\d+\.`)
 	before31   = regexp.MustCompile(`^(?:release-|v)?(?:[12]\.\d+|3\.0)\.`)
+	before30   = regexp.MustCompile(`^(?:release-|v)?[12]\.\d+\.`)
 	version30  = regexp.MustCompile(`^(?:release-|v)?3\.0\.`)
 )
 

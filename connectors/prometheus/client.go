@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"example.com/spanglass/connectors/egress"
+	"example.com/spanglass/connectors/gate"
 	"example.com/spanglass/internal/fault"
 )
 
@@ -19,13 +20,21 @@ const apiPrefix = "/api/v1/"
 
 // Client reads from one backend. It is safe for concurrent use.
 type Client struct {
-	backend *egress.Client
+	backend gate.Gate
+	*learned
+}
+
+// learned is what is known of the backend itself, which the views of all teams share.
+type learned struct {
+	proofs gate.Proofs
 	// getOnly is set once a GET has worked where a POST was refused.
 	getOnly atomic.Bool
 }
 
 // New returns a client that sends its requests through backend.
-func New(backend *egress.Client) *Client { return &Client{backend: backend} }
+func New(backend *egress.Client) *Client {
+	return &Client{backend: gate.Open(backend), learned: &learned{}}
+}
 
 // envelope is what the API wraps around every answer.
 type envelope[Data any] struct {
@@ -39,9 +48,16 @@ type envelope[Data any] struct {
 	IsPartial bool `json:"isPartial"`
 }
 
+// A sender is get or post. They are the only ways to the backend for a team.
+type sender func(ctx context.Context, endpoint string, form url.Values, read func(egress.Reply) error) error
+
 // get reads an endpoint that takes no POST.
 func (c *Client) get(ctx context.Context, endpoint string, form url.Values, read func(egress.Reply) error) error {
-	return c.backend.Do(ctx, egress.Request{Path: apiPrefix + endpoint, Query: form}, read)
+	form, err := c.restricted(endpoint, form)
+	if err != nil {
+		return err
+	}
+	return c.backend.Past().Do(ctx, egress.Request{Path: apiPrefix + endpoint, Query: form}, read)
 }
 
 // post sends the form as a body, where a long query fits. Some proxies let only GET through, so that is tried next.
@@ -49,12 +65,16 @@ func (c *Client) post(ctx context.Context, endpoint string, form url.Values, rea
 	if c.getOnly.Load() {
 		return c.get(ctx, endpoint, form, read)
 	}
+	sent, err := c.restricted(endpoint, form)
+	if err != nil {
+		return err
+	}
 	request := egress.Request{
-		Method: http.MethodPost, Path: apiPrefix + endpoint, Body: []byte(form.Encode()), Repeatable: true,
+		Method: http.MethodPost, Path: apiPrefix + endpoint, Body: []byte(sent.Encode()), Repeatable: true,
 		Header: http.Header{"Content-Type": {"application/x-www-form-urlencoded"}},
 	}
 	refused := false
-	err := c.backend.Do(ctx, request, func(reply egress.Reply) error {
+	err = c.backend.Past().Do(ctx, request, func(reply egress.Reply) error {
 		if refused = reply.RefusesPost(); refused {
 			return nil
 		}

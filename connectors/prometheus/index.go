@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"example.com/spanglass/connectors/egress"
+	"example.com/spanglass/connectors/gate"
 	"example.com/spanglass/internal/timespec"
 )
 
@@ -34,8 +35,8 @@ type List[Item any] struct {
 
 // Labels returns label names, sorted.
 func (c *Client) Labels(ctx context.Context, selection Selection) (List[string], error) {
-	var answer envelope[[]string]
-	if err := c.post(ctx, "labels", selection.form(), decodeInto(ctx, c, &answer)); err != nil {
+	answer, err := c.index(ctx, c.post, "labels", selection, gate.NamesIn)
+	if err != nil {
 		return List[string]{}, err
 	}
 	list, pass := listOf(c, answer, selection.Limit), c.backend.Masker().Begin(ctx)
@@ -54,8 +55,8 @@ func (c *Client) LabelValues(ctx context.Context, label string, selection Select
 	if err != nil {
 		return List[string]{}, err
 	}
-	var answer envelope[[]string]
-	if err := c.get(ctx, "label/"+segment+"/values", selection.form(), decodeInto(ctx, c, &answer)); err != nil {
+	answer, err := c.index(ctx, c.get, "label/"+segment+"/values", selection, valuesOf(label))
+	if err != nil {
 		return List[string]{}, err
 	}
 	list, pass := listOf(c, answer, selection.Limit), c.backend.Masker().Begin(ctx)
@@ -65,8 +66,8 @@ func (c *Client) LabelValues(ctx context.Context, label string, selection Select
 
 // Series returns the label sets of the series, in the backend's order. It needs at least one selector.
 func (c *Client) Series(ctx context.Context, selection Selection) (List[map[string]string], error) {
-	var answer envelope[[]map[string]string]
-	if err := c.post(ctx, "series", selection.form(), decodeInto(ctx, c, &answer)); err != nil {
+	answer, err := c.series(ctx, selection)
+	if err != nil {
 		return List[map[string]string]{}, err
 	}
 	list, pass := listOf(c, answer, selection.Limit), c.backend.Masker().Begin(ctx)
@@ -76,6 +77,12 @@ func (c *Client) Series(ctx context.Context, selection Selection) (List[map[stri
 	return list, pass.Err()
 }
 
+func (c *Client) series(ctx context.Context, selection Selection) (answer envelope[[]map[string]string], err error) {
+	err = c.post(ctx, "series", selection.form(), decodeInto(ctx, c, &answer))
+	answer.Data = c.backend.Visible(answer.Data)
+	return answer, err
+}
+
 // Metadata is what an exporter says about a metric family.
 type Metadata struct {
 	// Type is counter, gauge, histogram, summary and so on.
@@ -83,8 +90,9 @@ type Metadata struct {
 }
 
 // Metadata returns what the backend knows, by family name: a histogram is listed without _bucket, and a counter
-// with or without _total. Series that arrived by remote write often have none.
-func (c *Client) Metadata(ctx context.Context) (map[string]Metadata, error) {
+// with or without _total. Series that arrived by remote write often have none. A team gets
+// the families of which it has series around the window.
+func (c *Client) Metadata(ctx context.Context, window timespec.Range) (map[string]Metadata, error) {
 	var answer envelope[map[string][]struct {
 		Type string `json:"type"`
 		Unit string `json:"unit"`
@@ -106,6 +114,9 @@ func (c *Client) Metadata(ctx context.Context) (map[string]Metadata, error) {
 		families[pass.Name(name)] = Metadata{
 			Type: pass.Text(family.Type), Unit: pass.Text(family.Unit), Help: pass.Text(family.Help),
 		}
+	}
+	if err := c.keepVisible(ctx, families, window); err != nil {
+		return nil, err
 	}
 	return families, pass.Err()
 }

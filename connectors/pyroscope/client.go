@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/spanglass/connectors/egress"
+	"example.com/spanglass/connectors/gate"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/timespec"
 )
@@ -30,11 +31,14 @@ const (
 
 // Client reads one tenant of one Pyroscope.
 type Client struct {
-	backend *egress.Client
+	backend gate.Gate
+	proofs  *gate.Proofs
 }
 
 // New returns a client.
-func New(backend *egress.Client) *Client { return &Client{backend: backend} }
+func New(backend *egress.Client) *Client {
+	return &Client{backend: gate.Open(backend), proofs: &gate.Proofs{}}
+}
 
 // BasePath returns the prefix to keep of a pasted URL's escaped path, which may be that of an API or of a page.
 func BasePath(path string) string {
@@ -89,13 +93,28 @@ func (c *Client) Check(ctx context.Context) (string, error) {
 
 // LabelValues returns, sorted, the values of a label among the series that the matchers choose around a window.
 func (c *Client) LabelValues(ctx context.Context, label string, window timespec.Range, matchers ...Matcher) ([]string, error) {
+	values, err := c.labelValues(ctx, label, window, matchers)
+	if err == nil && len(values) > 0 && c.backend.IsShut() {
+		err = c.verify(ctx, label, window)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return values, nil
+}
+
+func (c *Client) labelValues(ctx context.Context, label string, window timespec.Range, matchers []Matcher) ([]string, error) {
+	chosen, err := c.selecting(matchers)
+	if err != nil {
+		return nil, err
+	}
 	request := struct {
 		bounds
 		Name     string   `json:"name"`
 		Matchers []string `json:"matchers,omitempty"`
 	}{bounds: boundsOf(window), Name: label}
-	if len(matchers) > 0 {
-		request.Matchers = []string{Selector(matchers...)}
+	if chosen != Selector() {
+		request.Matchers = []string{chosen}
 	}
 	var reply struct {
 		Names []string       `json:"names"`
@@ -114,6 +133,9 @@ func (c *Client) LabelValues(ctx context.Context, label string, window timespec.
 }
 
 func (c *Client) call(ctx context.Context, method string, request, into any) error {
+	if c.backend.IsShut() && !slices.Contains(restrictedMethods, method) {
+		return c.backend.Refusal()
+	}
 	body, err := json.Marshal(request, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return err
@@ -122,7 +144,7 @@ func (c *Client) call(ctx context.Context, method string, request, into any) err
 		Method: http.MethodPost, Path: servicePath + "/" + method, Body: body, Repeatable: true,
 		Header: http.Header{"Content-Type": {"application/json"}},
 	}
-	return c.backend.Do(ctx, sent, func(reply egress.Reply) error {
+	return c.backend.Past().Do(ctx, sent, func(reply egress.Reply) error {
 		if reply.OK() {
 			return c.backend.DecodeJSON(ctx, reply.Body, into)
 		}

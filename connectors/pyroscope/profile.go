@@ -59,16 +59,20 @@ type wireGraph struct {
 
 // Profile adds up the profiles of a window. Its root is called total, and has a Value of 0 if there are none.
 func (c *Client) Profile(ctx context.Context, kind Type, window timespec.Range, matchers ...Matcher) (*calltree.Node, error) {
+	chosen, err := c.selecting(matchers)
+	if err != nil {
+		return nil, err
+	}
 	request := struct {
 		bounds
 		Type     Type   `json:"profileTypeID"`
 		Selector string `json:"labelSelector"`
 		MaxNodes int    `json:"maxNodes,omitzero"`
-	}{bounds: boundsOf(window), Type: kind, Selector: Selector(matchers...), MaxNodes: mostNodes}
+	}{bounds: boundsOf(window), Type: kind, Selector: chosen, MaxNodes: mostNodes}
 	var reply struct {
 		Graph wireGraph `json:"flamegraph"`
 	}
-	err := c.call(ctx, "SelectMergeStacktraces", request, &reply)
+	err = c.call(ctx, "SelectMergeStacktraces", request, &reply)
 	if err != nil && strings.Contains(fault.From(err).Message, "flamegraph nodes") {
 		request.MaxNodes = 0 // the server allows fewer, and its default is within that
 		err = c.call(ctx, "SelectMergeStacktraces", request, &reply)

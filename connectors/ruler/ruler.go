@@ -6,13 +6,16 @@ import (
 	"errors"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"example.com/spanglass/connectors/egress"
+	"example.com/spanglass/connectors/gate"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/mask"
+	"example.com/spanglass/internal/restriction"
 )
 
 // ErrAbsent is the cause of the error from a backend that serves no rules at all. Many run without a ruler.
@@ -114,9 +117,12 @@ type wireAlert struct {
 }
 
 // Read returns every group that the backend serves at path, and its warnings.
-func Read(ctx context.Context, backend *egress.Client, path string) (groups []Group, warnings []string, err error) {
+//
+// A rule's expression and annotations can tell of any data, so a team gets only the rules that give
+// themselves its labels.
+func Read(ctx context.Context, backend gate.Gate, path string) (groups []Group, warnings []string, err error) {
 	var answer wireReply
-	err = backend.Do(ctx, egress.Request{Path: path}, func(reply egress.Reply) error {
+	err = backend.Past().Do(ctx, egress.Request{Path: path}, func(reply egress.Reply) error {
 		switch {
 		case reply.Status == http.StatusNotFound:
 			return fault.New(fault.Unsupported, "%s serves no rules: its ruler is off, or not routed at this URL", backend.Name()).
@@ -141,17 +147,28 @@ func Read(ctx context.Context, backend *egress.Client, path string) (groups []Gr
 			if err := ctx.Err(); err != nil {
 				return nil, nil, err
 			}
+			if backend.IsShut() && !rule.keepTo(backend.Terms()) {
+				continue
+			}
 			group.Rules = append(group.Rules, rule.plain(backend, pass))
 		}
-		groups = append(groups, group)
+		if len(group.Rules) > 0 || !backend.IsShut() {
+			groups = append(groups, group)
+		}
 	}
 	return groups, backend.ScrubAll(backend.Name()+" says: ", answer.Warnings), pass.Err()
+}
+
+// keepTo reports whether a rule is a team's, and drops any of its alerts that are not.
+func (w *wireRule) keepTo(terms restriction.Terms) bool {
+	w.Alerts = slices.DeleteFunc(w.Alerts, func(alert wireAlert) bool { return !terms.Allow(alert.Labels) })
+	return terms.Allow(w.Labels)
 }
 
 // A failed evaluation often names the storage that it could not reach.
 var address = regexp.MustCompile(`https?://[^\s"]+|\b\d{1,3}(?:\.\d{1,3}){3}:\d+`)
 
-func scrubError(backend *egress.Client, said string) string {
+func scrubError(backend gate.Gate, said string) string {
 	const most = 32 << 10 // more than Scrub reads
 	if said == "" {
 		return ""
@@ -159,7 +176,7 @@ func scrubError(backend *egress.Client, said string) string {
 	return backend.Scrub(address.ReplaceAllString(said[:min(len(said), most)], "[address]"))
 }
 
-func (w wireRule) plain(backend *egress.Client, pass *mask.Pass) Rule {
+func (w wireRule) plain(backend gate.Gate, pass *mask.Pass) Rule {
 	pass.Alert(w.Labels, w.Annotations)
 	rule := Rule{
 		Name: mask.Clean(w.Name), Recording: w.Type == "recording", For: seconds(w.Duration),

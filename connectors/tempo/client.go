@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"example.com/spanglass/connectors/egress"
+	"example.com/spanglass/connectors/gate"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/query/traceql"
 	"example.com/spanglass/internal/timespec"
@@ -23,7 +24,12 @@ const Cutoff = 30 * time.Second
 
 // Client reads from one Tempo.
 type Client struct {
-	http           *egress.Client
+	http gate.Gate
+	*learned
+}
+
+// learned is what is known of Tempo itself, which the views of all teams share.
+type learned struct {
 	knownRelease   *lazy[release]
 	refusesParents *lazy[bool]
 	// numberedUntil is the Unix time before which parents are not asked for by id, as that was refused.
@@ -33,7 +39,8 @@ type Client struct {
 
 // New returns a client that sends its requests through the given one.
 func New(client *egress.Client) *Client {
-	return &Client{http: client, knownRelease: newLazy[release](), refusesParents: newLazy[bool]()}
+	known := &learned{knownRelease: newLazy[release](), refusesParents: newLazy[bool]()}
+	return &Client{http: gate.Open(client), learned: known}
 }
 
 // apiSuffix spells the routes out, since a gateway's own prefix may start with /api or /api/traces too.

@@ -9,10 +9,12 @@ import (
 	"time"
 
 	"example.com/spanglass/internal/query/traceql"
+	"example.com/spanglass/internal/timespec"
 	"example.com/spanglass/internal/tracedata"
 )
 
-// Match is what a search says about one trace.
+// Match is what a search says about one trace. For a team it has no root and no Services, and its
+// Start and Duration are those of the spans in Sets.
 type Match struct {
 	TraceID string
 	// RootService and RootName are empty when Tempo lacks the root span.
@@ -24,6 +26,9 @@ type Match struct {
 	Services []ServiceCount
 	// Sets has one entry, or one for each group of a by() stage.
 	Sets []SpanSet
+
+	// whole is the time of all spans, by which Tempo searches and sorts. It never leaves the connector.
+	whole timespec.Range
 }
 
 // ServiceCount is a service's part in a trace. Errors are the spans whose status is an error.
@@ -66,6 +71,15 @@ type searchTrace struct {
 		Spans  int `json:"spanCount"`
 		Errors int `json:"errorCount"`
 	} `json:"serviceStats"`
+	// wholeStart and wholeEnd are set once Start and DurationMs have become those of a team's spans.
+	wholeStart, wholeEnd integer
+}
+
+func (t searchTrace) sets() []searchSet {
+	if len(t.SpanSets) == 0 && len(t.SpanSet.Spans) > 0 {
+		return []searchSet{t.SpanSet}
+	}
+	return t.SpanSets
 }
 
 type searchSet struct {
@@ -103,6 +117,10 @@ func (r searchReply) matches(clean *cleaner) []Match {
 			TraceID: tracedata.PadTraceID(strings.ToLower(trace.TraceID)), RootName: clean.text(trace.RootName),
 			Start: time.Unix(0, int64(trace.Start)).UTC(), Duration: time.Duration(trace.DurationMs) * time.Millisecond,
 		}
+		match.whole = timespec.Range{Start: match.Start, End: match.Start.Add(match.Duration)}
+		if trace.wholeEnd != 0 {
+			match.whole = timespec.Range{Start: time.Unix(0, int64(trace.wholeStart)), End: time.Unix(0, int64(trace.wholeEnd))}
+		}
 		if trace.RootService != missingRoot {
 			match.RootService = clean.text(trace.RootService)
 		}
@@ -110,10 +128,7 @@ func (r searchReply) matches(clean *cleaner) []Match {
 			match.Services = append(match.Services, ServiceCount{clean.text(name), counts.Spans, counts.Errors})
 		}
 		slices.SortFunc(match.Services, func(a, b ServiceCount) int { return cmp.Compare(a.Name, b.Name) })
-		if len(trace.SpanSets) == 0 && len(trace.SpanSet.Spans) > 0 {
-			trace.SpanSets = []searchSet{trace.SpanSet}
-		}
-		for _, set := range trace.SpanSets {
+		for _, set := range trace.sets() {
 			match.Sets = append(match.Sets, set.spanSet(clean))
 		}
 		match.RootName = clean.withoutCopies(match.RootName)

@@ -79,8 +79,8 @@ func (c *Client) metrics(ctx context.Context, request MetricsRequest) (MetricsRe
 	}
 	ask := func(query traceql.Query) (metricsReply, error) {
 		// Before 2.8, metrics test the values of several attributes without regard to which has which. Beside a
-		// choice they test each span in full.
-		if comparesAttributes(query) && !c.isFrom28(ctx, request.Range) {
+		// choice they test each span in full. A team's guard is such a test too.
+		if (comparesAttributes(query) || c.http.IsShut()) && !c.isFrom28(ctx, request.Range) {
 			query = query.Narrow(traceql.Filter{Env: traceql.EverySpan})
 		}
 		if request.Step == 0 {
@@ -88,6 +88,7 @@ func (c *Client) metrics(ctx context.Context, request MetricsRequest) (MetricsRe
 		}
 		return c.metricsOnce(ctx, query, request.Range, request.Step)
 	}
+	request.Filter.OfSpans = c.http.IsShut()
 	query := request.Query.Narrow(request.Filter)
 	found, err := ask(query)
 	if fault.Is(err, fault.InvalidArgument) && query.String() != request.Query.String() {
@@ -100,7 +101,8 @@ func (c *Client) metrics(ctx context.Context, request MetricsRequest) (MetricsRe
 		return MetricsResult{}, err
 	}
 	result := MetricsResult{
-		Query: query.String(), Range: request.Range, Uncounted: short.String(), Partial: found.isPartial(), Warnings: query.Caveats(),
+		Query: query.String(), Range: request.Range, Uncounted: short.String(), Partial: found.isPartial(),
+		Warnings: append(query.Caveats(), request.Filter.Caveats()...),
 	}
 	if result.Uncounted != "" {
 		result.Warnings = append(result.Warnings, result.Uncounted+". "+generatorHint)

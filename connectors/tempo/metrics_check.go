@@ -81,22 +81,24 @@ type checks struct {
 }
 
 type check struct {
+	// terms tell whose spans were counted.
+	terms  string
 	window timespec.Range
 	found  *lazy[shortfall]
 	// standsForParts is until when what was found holds for any part of the window too.
 	standsForParts time.Time
 }
 
-func (c *checks) of(window timespec.Range) *check {
+func (c *checks) of(window timespec.Range, terms string) *check {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, one := range c.latest {
 		isPart := !window.Start.Before(one.window.Start) && !window.End.After(one.window.End)
-		if isPart && (window.Length() == one.window.Length() || time.Now().Before(one.standsForParts)) {
+		if isPart && one.terms == terms && (window.Length() == one.window.Length() || time.Now().Before(one.standsForParts)) {
 			return one
 		}
 	}
-	added := &check{window: window, found: newLazy[shortfall]()}
+	added := &check{terms: terms, window: window, found: newLazy[shortfall]()}
 	c.latest = append([]*check{added}, c.latest[:min(len(c.latest), keptChecks-1)]...)
 	return added
 }
@@ -119,7 +121,7 @@ func (c *Client) shortfallOf(ctx context.Context, window timespec.Range) (shortf
 	if c.release(ctx).from(3) {
 		return shortfall{}, nil
 	}
-	one := c.checks.of(wholeSeconds(window))
+	one := c.checks.of(wholeSeconds(window), c.http.Terms().Key())
 	return one.found.get(ctx, func() (shortfall, time.Duration, error) {
 		found, err := c.findShortfall(ctx, one.window)
 		if err == nil && found.during.IsZero() {

@@ -67,13 +67,12 @@ var noGenerator = regexp.MustCompile(`empty ring|localblocks processor not found
 // metricsOnce sends one request, for a single value if the step is 0.
 func (c *Client) metricsOnce(ctx context.Context, query traceql.Query, window timespec.Range, step time.Duration) (metricsReply, error) {
 	outgoing := egress.Request{Path: "/api/metrics/query", Query: bounds(window)}
-	outgoing.Query.Set("q", spelled(query))
 	if step > 0 {
 		outgoing.Path += "_range"
 		outgoing.Query.Set("step", strconv.FormatInt(step.Milliseconds(), 10)+"ms")
 	}
 	var found metricsReply
-	err := c.http.Do(ctx, outgoing, func(reply egress.Reply) error {
+	err := c.run(ctx, outgoing, query, func(reply egress.Reply) error {
 		switch {
 		case reply.Status == http.StatusNotFound:
 			return fault.New(fault.Unsupported, "this Tempo has no route for that metrics query").

@@ -43,6 +43,7 @@ func (c *Client) release(ctx context.Context) release {
 
 // version is empty when Tempo does not say: gateways often hide this route.
 func (c *Client) version(ctx context.Context) string {
+	c = New(c.http.Past()) // The version tells nothing of any team's data.
 	var info struct {
 		Version string `json:"version"`
 	}

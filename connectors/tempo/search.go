@@ -57,6 +57,7 @@ func (c *Client) Search(ctx context.Context, request SearchRequest) (SearchResul
 	if request.AnyOrder {
 		request.Range.End = wholeSeconds(request.Range).End // only pages need an exact end, which can cost more searches
 	}
+	request.Filter.OfSpans = c.http.IsShut()
 	plain := request.Query.Narrow(request.Filter)
 	query := plain
 	if !request.AnyOrder {
@@ -81,15 +82,19 @@ func (c *Client) Search(ctx context.Context, request SearchRequest) (SearchResul
 	}
 	window := wholeSeconds(request.Range)
 	found = slices.DeleteFunc(found, func(trace Match) bool {
-		return trace.Start.After(window.End) || trace.Start.Add(trace.Duration+time.Millisecond).Before(window.Start)
+		return trace.Start.After(window.End) || trace.whole.End.Add(time.Millisecond).Before(window.Start)
 	})
+	for i := range found {
+		found[i].whole = timespec.Range{}
+	}
 	var nextStart time.Time
 	if len(found) > request.Limit {
 		nextStart = found[request.Limit].Start
 	}
 	return SearchResult{
 		Traces: found[:min(len(found), request.Limit)], Query: query.String(), NextStart: nextStart,
-		More: len(found) > request.Limit || !newest, Newest: newest, Warnings: request.Query.Caveats(),
+		More: len(found) > request.Limit || !newest, Newest: newest,
+		Warnings: append(request.Query.Caveats(), request.Filter.Caveats()...),
 	}, nil
 }
 
@@ -160,8 +165,12 @@ func (c *Client) searchOnce(ctx context.Context, query traceql.Query, window tim
 			return nil, err
 		}
 		isAll := len(found) < limit+spare
-		found = slices.DeleteFunc(found, func(trace Match) bool { return trace.Start.After(window.End) && !trace.Start.After(sentEnd) })
-		if isAll || len(found) >= limit {
+		found = slices.DeleteFunc(found, func(trace Match) bool {
+			return trace.Start.After(window.End) && !trace.whole.Start.After(sentEnd)
+		})
+		// The last trace only tells that there are more.
+		needsOrder := c.http.IsShut() && query.Hint("most_recent") == "true" && spare <= leastSpare
+		if isAll || (len(found) >= limit && (!needsOrder || isSettled(found, limit-1))) {
 			return found[:min(len(found), limit)], nil
 		}
 		if spare == mostSpare {
@@ -173,13 +182,12 @@ func (c *Client) searchOnce(ctx context.Context, query traceql.Query, window tim
 
 func (c *Client) searchSeconds(ctx context.Context, query traceql.Query, window timespec.Range, limit, spansPerSet int) ([]Match, error) {
 	values := bounds(window)
-	values.Set("q", spelled(query))
 	values.Set("limit", strconv.Itoa(limit))
 	if spansPerSet > 0 {
 		values.Set("spss", strconv.Itoa(spansPerSet))
 	}
 	var found searchReply
-	err := c.http.Do(ctx, egress.Request{Path: "/api/search", Query: values}, func(reply egress.Reply) error {
+	err := c.run(ctx, egress.Request{Path: "/api/search", Query: values}, query, func(reply egress.Reply) error {
 		if !reply.OK() {
 			return c.failure(reply)
 		}
@@ -187,6 +195,9 @@ func (c *Client) searchSeconds(ctx context.Context, query traceql.Query, window 
 	})
 	if err != nil {
 		return nil, err
+	}
+	if c.http.IsShut() {
+		found.strip(c.http.Terms(), query)
 	}
 	pass := c.http.Masker().Begin(ctx)
 	return newestFirst(found.matches(newCleaner(pass))), pass.Err()

@@ -11,7 +11,18 @@ import (
 )
 
 // Tags lists the attributes seen around a range, sorted. Tempo cuts a long list without saying so.
-func (c *Client) Tags(ctx context.Context, window timespec.Range) ([]traceql.Tag, error) {
+// A team's list is that of a sample of its traces, and of a search for each of the wanted ones.
+func (c *Client) Tags(ctx context.Context, window timespec.Range, wanted ...traceql.Tag) (tags []traceql.Tag, err error) {
+	if c.http.IsShut() {
+		tags, err = c.sampleTags(ctx, window, wanted)
+	} else {
+		tags, err = c.listTags(ctx, window)
+	}
+	slices.SortFunc(tags, func(a, b traceql.Tag) int { return cmp.Or(cmp.Compare(a.Scope, b.Scope), cmp.Compare(a.Name, b.Name)) })
+	return tags, err
+}
+
+func (c *Client) listTags(ctx context.Context, window timespec.Range) ([]traceql.Tag, error) {
 	var reply struct {
 		Scopes []struct {
 			Name string   `json:"name"`
@@ -32,7 +43,6 @@ func (c *Client) Tags(ctx context.Context, window timespec.Range) ([]traceql.Tag
 			tags = append(tags, traceql.Tag{Scope: scopeName, Name: name})
 		}
 	}
-	slices.SortFunc(tags, func(a, b traceql.Tag) int { return cmp.Or(cmp.Compare(a.Scope, b.Scope), cmp.Compare(a.Name, b.Name)) })
 	return tags, pass.Err()
 }
 
@@ -56,15 +66,18 @@ func (c *Client) TagValues(ctx context.Context, tag string, window timespec.Rang
 	var reply struct {
 		Values []TagValue `json:"tagValues"`
 	}
-	if err := c.getJSON(ctx, "/api/v2/search/tag/"+segment+"/values", bounds(window), &reply); err != nil {
+	if c.http.IsShut() {
+		reply.Values, err = c.searchValues(ctx, tag, window)
+	} else {
+		err = c.getJSON(ctx, "/api/v2/search/tag/"+segment+"/values", bounds(window), &reply)
+	}
+	if err != nil {
 		return nil, err
 	}
 	pass := c.http.Masker().Begin(ctx)
 	for i, value := range reply.Values {
 		reply.Values[i] = TagValue{Type: pass.Text(value.Type), Value: pass.Value(tag, value.Value)}
 	}
-	slices.SortFunc(reply.Values, func(a, b TagValue) int {
-		return cmp.Or(cmp.Compare(a.Value, b.Value), cmp.Compare(a.Type, b.Type))
-	})
+	slices.SortFunc(reply.Values, compareValues)
 	return slices.Compact(reply.Values), pass.Err()
 }

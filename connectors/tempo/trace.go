@@ -36,7 +36,7 @@ func (t *Trace) hasRoom() bool {
 }
 
 // Trace fetches a trace, which has no spans if Tempo lacks it. A range, unless zero, spares Tempo the blocks
-// outside it.
+// outside it. A team gets only its own spans: see decodeTrace.
 func (c *Client) Trace(ctx context.Context, id string, window timespec.Range) (Trace, error) {
 	id, err := tracedata.ParseTraceID(id)
 	if err != nil {
@@ -48,7 +48,7 @@ func (c *Client) Trace(ctx context.Context, id string, window timespec.Range) (T
 	}
 	var trace Trace
 	var lacksRoute bool
-	err = c.http.Do(ctx, request, func(reply egress.Reply) error {
+	err = c.http.Past().Do(ctx, request, func(reply egress.Reply) error {
 		// This route answers 200 for a missing trace, so a 404 means a Tempo older than 2.6.
 		if lacksRoute = reply.Status == http.StatusNotFound; lacksRoute {
 			return nil
@@ -59,7 +59,7 @@ func (c *Client) Trace(ctx context.Context, id string, window timespec.Range) (T
 		return trace, err
 	}
 	request.Path = "/api/traces/" + id
-	err = c.http.Do(ctx, request, func(reply egress.Reply) error {
+	err = c.http.Past().Do(ctx, request, func(reply egress.Reply) error {
 		if reply.Status == http.StatusNotFound && (len(reply.Body) == 0 || string(reply.Body) == "trace not found") {
 			return nil
 		}
@@ -69,23 +69,29 @@ func (c *Client) Trace(ctx context.Context, id string, window timespec.Range) (T
 }
 
 // decodeTrace goes by the body, since a gateway may drop the Accept header or mislabel the reply.
+// For a team it skips the resources of others.
 func (c *Client) decodeTrace(
 	ctx context.Context, reply egress.Reply, into *Trace, readProto func(*protoReader, []byte),
 ) error {
 	if !reply.OK() {
 		return c.http.StatusError(reply)
 	}
-	clean := newCleaner(c.http.Masker().Begin(ctx))
+	clean, border := newCleaner(c.http.Masker().Begin(ctx)), c.newBorder()
 	if isJSON(reply.Body) {
-		if err := c.decodeJSONTrace(ctx, reply.Body, clean, into); err != nil {
+		if err := c.decodeJSONTrace(ctx, reply.Body, clean, border, into); err != nil {
 			return err
 		}
 	} else {
-		reader := protoReader{charge: memory.Charger(ctx), clean: clean, into: into, interned: map[string]string{}}
+		reader := protoReader{
+			charge: memory.Charger(ctx), clean: clean, border: border, into: into, interned: map[string]string{},
+		}
 		readProto(&reader, reply.Body)
 		if reader.err != nil {
 			return c.http.Undecodable(reader.err)
 		}
+	}
+	if border != nil {
+		border.mark(into)
 	}
 	into.Message = c.http.Scrub(into.Message)
 	return clean.pass.Err()

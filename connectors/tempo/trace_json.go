@@ -106,7 +106,7 @@ func (id jsonID) bytes() []byte {
 	return decoded
 }
 
-func (c *Client) decodeJSONTrace(ctx context.Context, body []byte, clean *cleaner, into *Trace) error {
+func (c *Client) decodeJSONTrace(ctx context.Context, body []byte, clean *cleaner, border *border, into *Trace) error {
 	var reply jsonTrace
 	if err := c.http.DecodeJSON(ctx, body, &reply); err != nil {
 		return err
@@ -119,6 +119,9 @@ func (c *Client) decodeJSONTrace(ctx context.Context, body []byte, clean *cleane
 	}
 	into.Partial, into.Message = reply.Status.is("PARTIAL", statusPartial), reply.Message
 	for _, batch := range batches {
+		if !border.keeps(batch) {
+			continue
+		}
 		first := len(into.Spans)
 		clean.begin()
 		resource := clean.attributes(batch.Resource.Attributes)

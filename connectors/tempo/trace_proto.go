@@ -16,6 +16,7 @@ import (
 type protoReader struct {
 	charge   func(bytes int) error
 	clean    *cleaner
+	border   *border
 	into     *Trace
 	interned map[string]string
 	// scratch collects the attributes of one span, which are then copied out at their exact size.
@@ -127,6 +128,9 @@ func (r *protoReader) trace(message []byte) {
 	}
 	r.into.Spans = slices.Grow(r.into.Spans, count)
 	for batch := range r.each(message, 1) {
+		if !r.keeps(batch) {
+			continue
+		}
 		first := len(r.into.Spans)
 		r.clean.begin()
 		var attributes tracedata.Attributes

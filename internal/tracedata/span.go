@@ -16,12 +16,19 @@ type Span struct {
 	// Failed and Failure are the verdict of conventions.Judge, which also reads status codes. A
 	// connector leaves them unset.
 	Failed     bool
+	Crossing   Crossing
 	Failure    Failure
 	Attributes Attributes
 	// Resource is shared by the spans of one process, so it must not be changed.
 	Resource Attributes
 	Events   []Event
 	Links    []Link
+}
+
+// Crossing says that a span of a fetched trace borders on spans that its reader's team cannot see.
+type Crossing struct {
+	// In is set if its parent is such a one, and Out if a child is.
+	In, Out bool
 }
 
 // Duration is the time from Start to End.

@@ -93,6 +93,16 @@ type Filter struct {
 	Env string
 	// MinDuration and MaxDuration bound the whole trace, inclusively, when they are not zero.
 	MinDuration, MaxDuration time.Duration
+	// OfSpans has them bound each span instead, for a caller who may not know of whole traces.
+	OfSpans bool
+}
+
+// Caveats say where the filter is not quite what was asked for.
+func (f Filter) Caveats() []string {
+	if f.OfSpans && (f.MinDuration > 0 || f.MaxDuration > 0) {
+		return []string{"For a team, min_duration and max_duration are of the matching span, not of the whole trace."}
+	}
+	return nil
 }
 
 func (f Filter) selector() string {
@@ -103,11 +113,15 @@ func (f Filter) selector() string {
 	if f.Env != "" {
 		terms = append(terms, f.Env)
 	}
+	duration := "traceDuration"
+	if f.OfSpans {
+		duration = "duration"
+	}
 	if f.MinDuration > 0 {
-		terms = append(terms, "traceDuration >= "+f.MinDuration.String())
+		terms = append(terms, duration+" >= "+f.MinDuration.String())
 	}
 	if f.MaxDuration > 0 {
-		terms = append(terms, "traceDuration <= "+f.MaxDuration.String())
+		terms = append(terms, duration+" <= "+f.MaxDuration.String())
 	}
 	return "{ " + strings.Join(terms, " && ") + " }"
 }
@@ -115,7 +129,7 @@ func (f Filter) selector() string {
 // Narrow returns the query with the filter as a stage of its own, after the first. There it leaves the operators
 // of a structural query alone, and comes before anything that groups or counts.
 func (q Query) Narrow(filter Filter) Query {
-	if filter == (Filter{}) {
+	if filter == (Filter{OfSpans: filter.OfSpans}) {
 		return q
 	}
 	stage := q.tokens[:q.firstStageEnd()]

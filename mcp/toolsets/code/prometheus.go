@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"example.com/spanglass/connectors/prometheus"
+	"example.com/spanglass/insight"
 	"example.com/spanglass/internal/query/promql"
+	"example.com/spanglass/internal/timespec"
 	"example.com/spanglass/mcp/tool"
 	"example.com/spanglass/tenancy/datasource"
 )
@@ -124,7 +126,8 @@ type metadata struct {
 }
 
 func runPromMetadata(ctx context.Context, call *tool.Call, in promMetadataIn) (map[string]metadata, error) {
-	families, err := call.Access().Prometheus().Metadata(ctx)
+	recent := timespec.Range{Start: call.Now().Add(-insight.RecentPast), End: call.Now()}
+	families, err := call.Access().Prometheus().Metadata(ctx, recent)
 	found := map[string]metadata{}
 	if in.Metric == "" {
 		for name, family := range families {

@@ -62,7 +62,7 @@ func runQueryRange(ctx context.Context, call *tool.Call, in queryRangeIn) (query
 
 // withSyntaxHint adds to Loki's parse error, which names only a token, what is usually wrong.
 func withSyntaxHint(err error, outline logql.Outline) error {
-	if !fault.Is(err, fault.InvalidArgument) || !strings.Contains(err.Error(), "parse error at") {
+	if !fault.Is(err, fault.InvalidArgument) || !strings.Contains(err.Error(), "parse error") {
 		return err
 	}
 	if len(outline.Scans) == 0 {

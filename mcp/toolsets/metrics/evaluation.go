@@ -76,13 +76,7 @@ func advise(err error, query string) error {
 }
 
 // parse is only ever used to advise: compatible backends accept queries that this parser does not.
-func parse(query string) (parser.Expr, error) { return newParser().ParseExpr(query) }
-
-func newParser() parser.Parser {
-	return parser.NewParser(parser.Options{
-		EnableExperimentalFunctions: true, EnableBinopFillModifiers: true, EnableUnquotedUTF8Names: true,
-	})
-}
+func parse(query string) (parser.Expr, error) { return promql.NewParser().ParseExpr(query) }
 
 // skipsData reports whether samples lie between two steps that neither of them reads.
 func skipsData(query string, step time.Duration) bool {

@@ -5,6 +5,7 @@ import (
 
 	"example.com/spanglass/connectors/prometheus"
 	"example.com/spanglass/internal/fault"
+	"example.com/spanglass/internal/query/promql"
 	"example.com/spanglass/mcp/tool"
 	"example.com/spanglass/mcp/tool/series"
 	"example.com/spanglass/tenancy/datasource"
@@ -69,7 +70,7 @@ func adviseOnMatch(err error, match []string) error {
 	if refusal.Kind != fault.InvalidArgument || refusal.Hint != "" {
 		return err
 	}
-	if _, unparsed := newParser().ParseMetricSelectors(match); unparsed != nil {
+	if _, unparsed := promql.NewParser().ParseMetricSelectors(match); unparsed != nil {
 		return refusal.WithHint(`match takes selectors such as up or {job="api"}, with no function, range or operator.`)
 	}
 	return err
@@ -80,7 +81,7 @@ func whyNoneSelected(ctx context.Context, call *tool.Call, selection prometheus.
 	if len(selection.Match) == 0 {
 		return "The backend has no series at all in this window.", nil
 	}
-	matchers, err := newParser().ParseMetricSelector(selection.Match[0])
+	matchers, err := promql.NewParser().ParseMetricSelector(selection.Match[0])
 	if err != nil {
 		return "", err
 	}

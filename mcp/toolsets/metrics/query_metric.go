@@ -90,7 +90,7 @@ func findMetric(ctx context.Context, call *tool.Call, name string, window timesp
 			return err
 		}},
 		insight.Part{Name: "the types of metrics", Run: func(ctx context.Context) (err error) {
-			known.metadata, err = call.Access().Prometheus().Metadata(ctx)
+			known.metadata, err = call.Access().Prometheus().Metadata(ctx, selector{}.around(call, window).Window)
 			return err
 		}})
 	if err != nil {

@@ -55,7 +55,7 @@ func runSearch(ctx context.Context, call *tool.Call, in searchIn) (searchOut, er
 	client := call.Access().Prometheus()
 	selection := prometheus.Selection{Match: in.Match, Window: in.Range(), Limit: mostNames}
 	err := fanout.All(ctx, func(ctx context.Context) error {
-		known.metadata, metadataErr = client.Metadata(ctx)
+		known.metadata, metadataErr = client.Metadata(ctx, selection.Window)
 		return nil
 	}, func(ctx context.Context) (err error) {
 		names, err = client.LabelValues(ctx, promql.NameLabel, selection)
