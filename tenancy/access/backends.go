@@ -15,6 +15,7 @@ import (
 	"example.com/spanglass/connectors/tempo"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/inventory"
+	"example.com/spanglass/internal/restriction"
 	"example.com/spanglass/tenancy/datasource"
 )
 
@@ -67,13 +68,16 @@ func (a Access) Platform(
 // CanRead reports whether the instance has a datasource of this kind that the caller may read.
 func (a Access) CanRead(kind datasource.Kind) bool {
 	_, has := a.instance.Datasource(kind)
-	return has && a.permit(kind.Scope()) == nil
+	return has && a.permit(kind.Scope()) == nil && a.IsOpenToTeam(kind)
 }
 
 // Require is CanRead with the reason: the caller is forbidden, or the datasource is not found.
 func (a Access) Require(kind datasource.Kind) error {
 	if err := a.permit(kind.Scope()); err != nil {
 		return err
+	}
+	if !a.IsOpenToTeam(kind) {
+		return a.closed(kind)
 	}
 	if _, has := a.instance.Datasource(kind); has {
 		return nil
@@ -90,13 +94,63 @@ func (a Access) Require(kind datasource.Kind) error {
 		"or the operator, with spanglass datasource add.", a.Org().Slug)
 }
 
-// client is never nil. If the caller may not have the real one, each request says why.
+// client is never nil, and a team gets only its view. If the caller may not have the real one, each request says why.
 func (a Access) client(kind datasource.Kind) datasource.Backend {
 	client, err := a.connect(kind)
 	if err != nil {
 		return kind.Refusing(err)
 	}
-	return client
+	if a.restriction == nil {
+		return client
+	}
+	switch terms := a.TermsOf(kind); whole := client.(type) {
+	case *prometheus.Client:
+		return whole.Within(terms)
+	case *loki.Client:
+		return whole.Within(terms)
+	case *tempo.Client:
+		return whole.Within(terms)
+	case *alertmanager.Client:
+		return whole.Within(terms)
+	case *pyroscope.Client:
+		return whole.Within(terms)
+	case *kubernetes.Client:
+		return whole.Within(terms)
+	}
+	return kind.Refusing(a.closed(kind))
+}
+
+// IsOpenToTeam reports whether the caller's team, if it has one, may see anything of a kind.
+func (a Access) IsOpenToTeam(kind datasource.Kind) bool {
+	return a.Restriction() == nil || a.TermsOf(kind).IsOpen()
+}
+
+// TermsOf returns what the caller's team sees of a kind. It is nil for a caller without a team, and
+// for a kind that is closed to it, as is every kind that is not named here.
+func (a Access) TermsOf(kind datasource.Kind) restriction.Terms {
+	team := a.Restriction()
+	if team == nil {
+		return nil
+	}
+	switch kind {
+	case datasource.Prometheus, datasource.Alertmanager:
+		return team.Metrics
+	case datasource.Loki:
+		return team.Logs
+	case datasource.Tempo:
+		return team.Traces
+	case datasource.Pyroscope:
+		return team.Profiles
+	case datasource.Kubernetes:
+		return team.Cluster()
+	default:
+		return nil
+	}
+}
+
+func (a Access) closed(kind datasource.Kind) error {
+	return fault.New(fault.Forbidden, "%s is closed to the team %q", kind.Title(), a.Restriction().Team).
+		WithHint("%s", a.Restriction().Summary())
 }
 
 func (a Access) connect(kind datasource.Kind) (datasource.Backend, error) {

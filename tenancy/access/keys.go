@@ -13,6 +13,8 @@ import (
 // another replica.
 type CacheKey struct {
 	org, revision, source uuid.UUID
+	// terms are empty only for a caller without a team.
+	terms string
 }
 
 // CacheKey returns the key under which to keep what was read from a datasource. A cache must not
@@ -22,9 +24,20 @@ func (a Access) CacheKey(kind datasource.Kind) (CacheKey, error) {
 		return CacheKey{}, err
 	}
 	source, _ := a.instance.Datasource(kind)
-	return CacheKey{org: a.tenant.org.ID, revision: a.tenant.revision, source: source.ID}, nil
+	key := CacheKey{org: a.tenant.org.ID, revision: a.tenant.revision, source: source.ID}
+	if a.restriction != nil {
+		key.terms = a.TermsOf(kind).Key()
+	}
+	return key, nil
 }
 
 // Fingerprint is equal for the callers who see the same data, on every replica and across changes
-// of settings. It is for what a caller takes away and brings back, such as a cursor.
-func (a Access) Fingerprint() []byte { return slices.Concat(a.who.Org[:], a.instance.ID[:]) }
+// of settings, but for those of a team's terms. It is for what a caller takes away and brings back, such as a cursor.
+func (a Access) Fingerprint() []byte {
+	seen := slices.Concat(a.who.Org[:], a.instance.ID[:])
+	if team := a.Team(); team != nil {
+		// Teams with the same terms still differ in what they have stored.
+		seen = slices.Concat(seen, team[:], []byte(a.Restriction().Key()))
+	}
+	return seen
+}
