@@ -32,7 +32,23 @@ linters:
         shim: # small, and the same on every platform
           files: ["${base-path}/cmd/spanglass-mcp/**", "!$test"]
           list-mode: strict
-          allow: [$gostd, example.com/spanglass/cmd/spanglass-mcp/shim, example.com/spanglass/internal/version]
+          allow: [$gostd, example.com/spanglass/cmd/spanglass-mcp/shim, example.com/spanglass/internal/pasted, example.com/spanglass/internal/version]
+        tunnel: # runs inside other people's networks, so it holds nothing of the server
+          files:
+            - ${base-path}/cmd/spanglass-tunnel/**
+            - ${base-path}/internal/dial/**
+            - ${base-path}/internal/tunnelwire/**
+            - "!$test"
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/coder/websocket
+            - example.com/spanglass/cmd/spanglass-tunnel
+            - example.com/spanglass/internal/dial
+            - example.com/spanglass/internal/fanout
+            - example.com/spanglass/internal/pasted
+            - example.com/spanglass/internal/tunnelwire
+            - example.com/spanglass/internal/version
         # Each layer may import only what it lists. Tests may also reach up to dev/, except those of internal/.
         internal:
           files: ["${base-path}/internal/**", "${base-path}/migrations/**"]

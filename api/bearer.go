@@ -11,6 +11,7 @@ import (
 
 	"example.com/spanglass/api/oauth"
 	"example.com/spanglass/connectors/egress"
+	"example.com/spanglass/internal/tunnelwire"
 	"example.com/spanglass/tenancy/access"
 	"example.com/spanglass/tenancy/accesstoken"
 	"example.com/spanglass/tenancy/audit"
@@ -88,6 +89,9 @@ func (p *presented) isSigned() bool { return p.signed.Credential.Kind != "" }
 func (b *bearerCheck) verify(r *http.Request, shown *presented) (who principal.Principal, err error) {
 	if strings.HasPrefix(shown.text, grant.Prefix) {
 		return who, &token.Rejection{Reason: "this is a grant's refresh token; exchange it at /oauth/token"}
+	}
+	if strings.HasPrefix(shown.text, tunnelwire.TokenPrefix) {
+		return who, &token.Rejection{Reason: "this is a tunnel's token, which is only for spanglass-tunnel"}
 	}
 	isAccessToken := accesstoken.Resembles(shown.text)
 	shown.key = token.KeyOf(shown.text)

@@ -22,6 +22,7 @@ import (
 	"example.com/spanglass/tenancy/grant"
 	"example.com/spanglass/tenancy/principal"
 	"example.com/spanglass/tenancy/token"
+	"example.com/spanglass/tenancy/tunnel/hub"
 )
 
 // Config is what the routes are served by.
@@ -33,6 +34,7 @@ type Config struct {
 	Uses      *token.Uses
 	Tenants   *access.Directory
 	Audit     *audit.Queue
+	Tunnels   *hub.Host
 	Admin     admin.Config
 	// Console answers every path that no other route has.
 	Console http.Handler
@@ -54,6 +56,7 @@ func NewRouter(config Config) chi.Router {
 	router.Handle("/mcp", endpoint)
 	router.Handle("/o/{org}/mcp", endpoint)
 	oauth.Mount(router, config.OAuth, bearer.throttle)
+	mountTunnels(router, config, bearer.throttle)
 	config.Admin.Tenants, config.Admin.Audit = config.Tenants, config.Audit
 	admin.Mount(router, config.Admin, sameOrigin(config.PublicURL), bearer.require, noteUse(config.Uses))
 

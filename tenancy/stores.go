@@ -2,6 +2,8 @@
 package tenancy
 
 import (
+	"log/slog"
+
 	"example.com/spanglass/tenancy/audit"
 	"example.com/spanglass/tenancy/change"
 	"example.com/spanglass/tenancy/command"
@@ -21,6 +23,8 @@ import (
 	"example.com/spanglass/tenancy/signing"
 	"example.com/spanglass/tenancy/team"
 	"example.com/spanglass/tenancy/token"
+	"example.com/spanglass/tenancy/tunnel"
+	"example.com/spanglass/tenancy/tunnel/hub"
 	"example.com/spanglass/tenancy/watch"
 )
 
@@ -34,6 +38,7 @@ type Stores struct {
 	People  *person.Store
 	Teams   *team.Store
 	Audit   *audit.Store
+	Tunnels *tunnel.Store
 
 	Plans       *plan.Store
 	Commands    *command.Store
@@ -53,8 +58,12 @@ type Stores struct {
 // NewStores returns the stores. keys may be nil if no secret will be read or written.
 func NewStores(database *db.DB, keys *secret.Keyring, network datasource.Network) Stores {
 	maskers := org.NewMaskers()
+	tunnels := tunnel.NewStore(database)
+	if network.Tunnel == nil { // a command, which holds no connection and can only relay
+		network.Tunnel = hub.New(tunnels, keys, slog.Default()).Dialer
+	}
 	return Stores{
-		DB: database, Keys: keys,
+		DB: database, Keys: keys, Tunnels: tunnels,
 		Orgs: org.NewStore(database), Sources: datasource.NewStore(database, keys, network), Tokens: token.NewStore(database),
 		Audit:        audit.NewStore(database),
 		Changes:      change.NewStore(database),

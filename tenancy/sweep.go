@@ -10,7 +10,7 @@ import (
 
 // SweepShared deletes the signing keys and registrations that can no longer be used.
 func (s Stores) SweepShared(ctx context.Context, now time.Time) error {
-	return errors.Join(s.SigningKeys.Sweep(ctx, now), s.Clients.Sweep(ctx, now))
+	return errors.Join(s.SigningKeys.Sweep(ctx, now), s.Clients.Sweep(ctx, now), s.Tunnels.SweepReplicas(ctx))
 }
 
 // SweepOrg deletes what an organisation has kept long enough, and returns how many audit entries that was.
@@ -20,5 +20,5 @@ func (s Stores) SweepOrg(ctx context.Context, org uuid.UUID, now time.Time, audi
 	entries, err = s.Audit.Expire(ctx, org, before)
 	return entries, errors.Join(err, s.Audit.Fold(ctx, org), s.Plans.Expire(ctx, org, before),
 		s.Grants.Sweep(ctx, org, now), s.Dashboards.Sweep(ctx, org, now), s.Changes.Expire(ctx, org, now),
-		s.Investigations.Expire(ctx, org, before), s.Destinations.Expire(ctx, org, before))
+		s.Investigations.Expire(ctx, org, before), s.Destinations.Expire(ctx, org, before), s.Tunnels.Sweep(ctx, org))
 }

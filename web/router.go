@@ -33,6 +33,7 @@ import (
 	"example.com/spanglass/web/sources"
 	"example.com/spanglass/web/team"
 	"example.com/spanglass/web/tokens"
+	"example.com/spanglass/web/tunnels"
 	"example.com/spanglass/web/ui"
 	"example.com/spanglass/web/watches"
 )
@@ -76,11 +77,12 @@ func NewRouter(config Config) chi.Router {
 
 		admins := members.With(sessions.RequireAdmin)
 		investigations.Mount(members, config.Tenants, config.PublicURL)
-		destinations.Mount(admins, stores.Destinations)
+		destinations.Mount(admins, stores)
 		watches.Mount(members, admins, stores, config.Tenants)
 		droprules.Mount(members, admins, stores.DropRules, config.Tenants, config.PublicURL)
 		connect.Mount(admins, stores.Audit)
 		sources.Mount(admins, stores.Sources)
+		tunnels.Mount(admins, stores.Tunnels, config.PublicURL)
 		plans.Mount(admins, stores.Plans)
 		commands.Mount(admins, stores.Commands)
 		tokens.Mount(admins, stores, config.PublicURL)

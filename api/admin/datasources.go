@@ -19,6 +19,7 @@ type source struct {
 	Instance      string          `json:"instance"`
 	Kind          datasource.Kind `json:"kind"`
 	URL           string          `json:"url"`
+	Tunnel        string          `json:"tunnel,omitempty" doc:"The tunnel that it is reached through, or (removed)"`
 	Auth          string          `json:"auth" doc:"none, basic, bearer, oauth2 or sigv4"`
 	HeaderNames   []string        `json:"header_names" nullable:"false"`
 	HasCA         bool            `json:"has_ca"`
@@ -32,7 +33,7 @@ func (s source) key() string { return s.ID.String() }
 func sourceOf(stored datasource.Datasource) source {
 	return source{
 		ID: stored.ID, Instance: stored.Instance, Kind: stored.Kind, URL: stored.URL, Auth: string(stored.AuthMode),
-		HeaderNames: stored.HeaderNames, HasCA: stored.HasCA, HasClientCert: stored.HasClientCert, UpdatedAt: stored.UpdatedAt,
+		Tunnel: stored.Tunnel.Label(), HeaderNames: stored.HeaderNames, HasCA: stored.HasCA, HasClientCert: stored.HasClientCert, UpdatedAt: stored.UpdatedAt,
 	}
 }
 
@@ -44,6 +45,7 @@ func savedSource(saved datasource.Saved, err error) (source, error) {
 
 // Connection is how to reach a backend. In a change, what is left out stays, and an empty value clears.
 type Connection struct {
+	Tunnel      *string           `json:"tunnel,omitempty" doc:"The name of the tunnel to go through; empty for none. A change needs the secrets again"`
 	Auth        *string           `json:"auth,omitempty" doc:"none, basic, bearer, oauth2 or sigv4; by default bearer if there is a secret"`
 	Secret      *string           `json:"secret,omitempty" writeOnly:"true" doc:"A bearer token, user:password, client_id:client_secret, access_key_id:secret_access_key, or for Proxmox user@realm!name=secret"`
 	Headers     map[string]string `json:"headers,omitempty" writeOnly:"true" doc:"Extra headers, such as X-Scope-OrgID"`
@@ -58,7 +60,7 @@ type Connection struct {
 
 func (c Connection) change(instance string, kind datasource.Kind, url *string) datasource.Change {
 	return datasource.Change{Instance: instance, Kind: kind, NoCheck: c.NoCheck, Settings: datasource.Settings{
-		URL: url, Mode: c.Auth, Secret: c.Secret, Headers: c.Headers, TokenURL: c.TokenURL, OAuthScopes: c.OAuthScopes,
+		URL: url, Tunnel: c.Tunnel, Mode: c.Auth, Secret: c.Secret, Headers: c.Headers, TokenURL: c.TokenURL, OAuthScopes: c.OAuthScopes,
 		Region: c.Region, CA: c.CA, ClientCert: c.ClientCert, ClientKey: c.ClientKey,
 	}}
 }

@@ -18,13 +18,17 @@ type Destination struct {
 	Name      string           `json:"name"`
 	Kind      destination.Kind `json:"kind"`
 	Default   bool             `json:"default" doc:"Whether it hears of the alerts that name no destination"`
+	Tunnel    string           `json:"tunnel,omitempty" doc:"The tunnel that it is posted through, or (removed)"`
 	CreatedAt time.Time        `json:"created_at"`
 }
 
 func (d Destination) key() string { return strings.ToLower(d.Name) }
 
 func destinationOf(stored destination.Destination) Destination {
-	return Destination{ID: stored.ID, Name: stored.Name, Kind: stored.Kind, Default: stored.Default, CreatedAt: stored.CreatedAt}
+	return Destination{
+		ID: stored.ID, Name: stored.Name, Kind: stored.Kind, Default: stored.Default,
+		Tunnel: stored.Tunnel.Label(), CreatedAt: stored.CreatedAt,
+	}
 }
 
 type savedDestination struct {

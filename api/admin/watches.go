@@ -31,6 +31,7 @@ type Watch struct {
 	Severity     string           `json:"severity"`
 	Investigate  bool             `json:"investigate"`
 	HasWebhook   bool             `json:"has_webhook"`
+	Tunnel       string           `json:"tunnel,omitempty" doc:"The tunnel that its webhook is posted through, or (removed)"`
 	Destinations []string         `json:"destinations" nullable:"false"`
 	CreatedAt    time.Time        `json:"created_at"`
 
@@ -50,6 +51,7 @@ func watchOf(stored watch.Watch) Watch {
 		Measure: stored.Measure, Among: stored.Among, Comparison: stored.Comparison, Threshold: stored.Threshold,
 		Window: timespec.FormatDuration(stored.Window()), Hold: timespec.FormatDuration(stored.Hold()),
 		Severity: stored.Severity, Investigate: stored.Investigate, HasWebhook: stored.HasWebhook(), CreatedAt: stored.CreatedAt,
+		Tunnel:       stored.Tunnel.Label(),
 		Destinations: stored.Destinations,
 		Firing:       stored.Phase == watch.Firing, Value: stored.Value, EvaluatedAt: stored.EvaluatedAt,
 	}

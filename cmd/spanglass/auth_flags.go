@@ -11,6 +11,7 @@ import (
 
 // authFlags take secrets from files, since other users can read a command line.
 type authFlags struct {
+	Tunnel         *string  `placeholder:"NAME" help:"The tunnel to reach it through. An empty name means directly."`
 	Auth           *string  `placeholder:"MODE" help:"none, basic, bearer, oauth2 or sigv4. By default bearer if there is a secret."`
 	SecretFile     *string  `placeholder:"FILE" help:"Holds the bearer token, or Proxmox's API token; user:password for basic and OpenNebula; client_id:client_secret for oauth2; access_key_id:secret_access_key for sigv4. - is standard input."`
 	Header         []string `sep:"none" placeholder:"'K: V'" help:"An extra header, such as X-Scope-OrgID. May be repeated."`
@@ -36,7 +37,7 @@ func (f authFlags) settings(stdin io.Reader) (datasource.Settings, error) {
 		return &text
 	}
 	settings := datasource.Settings{
-		Mode: f.Auth, TokenURL: f.TokenURL, OAuthScopes: f.OauthScopes, Region: f.Region,
+		Tunnel: f.Tunnel, Mode: f.Auth, TokenURL: f.TokenURL, OAuthScopes: f.OauthScopes, Region: f.Region,
 		Secret: read("--secret-file", f.SecretFile), CA: read("--ca-file", f.CAFile),
 		ClientCert: read("--client-cert-file", f.ClientCertFile), ClientKey: read("--client-key-file", f.ClientKeyFile),
 	}

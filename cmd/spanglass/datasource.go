@@ -10,7 +10,7 @@ import (
 
 type datasourceCommands struct {
 	Add    datasourceAdd    `cmd:"" help:"Check a backend with a real query, and register it."`
-	Update datasourceUpdate `cmd:"" help:"Change a datasource. A new URL needs its secrets again."`
+	Update datasourceUpdate `cmd:"" help:"Change a datasource. A new URL or tunnel needs its secrets again."`
 	List   datasourceList   `cmd:"" help:"List the datasources, without their secrets."`
 	Check  datasourceCheck  `cmd:"" help:"Run a datasource's connection check."`
 	Remove datasourceRemove `cmd:"" help:"Remove a datasource and its secrets."`
@@ -90,10 +90,10 @@ func (c *datasourceList) Run(e *env) error {
 		var rows [][]string
 		for _, instance := range instances {
 			for _, source := range instance.Datasources {
-				rows = append(rows, []string{instance.Name, string(source.Kind), source.URL, strings.Join(source.AuthSummary(), ", ")})
+				rows = append(rows, []string{instance.Name, string(source.Kind), source.URL, strings.Join(source.AuthSummary(), ", "), source.Tunnel.Label()})
 			}
 		}
-		return e.table("INSTANCE KIND URL AUTH", rows)
+		return e.table("INSTANCE KIND URL AUTH TUNNEL", rows)
 	})
 }
 

@@ -28,6 +28,7 @@ type cli struct {
 	Member     memberCommands     `cmd:"" help:"Manage an organisation's people, and make links into their accounts."`
 	Instance   instanceCommands   `cmd:"" help:"Manage an organisation's instances."`
 	Datasource datasourceCommands `cmd:"" help:"Manage an organisation's datasources."`
+	Tunnel     tunnelCommands     `cmd:"" help:"Manage an organisation's tunnels to its private networks."`
 	Token      tokenCommands      `cmd:"" help:"Manage an organisation's tokens."`
 	Mask       maskCommands       `cmd:"" help:"Manage the patterns that are masked in an organisation's telemetry."`
 	DropRules  dropRuleCommands   `cmd:"" help:"Bring drop rules to a collector."`

@@ -21,6 +21,7 @@ import (
 	"example.com/spanglass/internal/observe"
 	"example.com/spanglass/internal/version"
 	"example.com/spanglass/tenancy/limit"
+	"example.com/spanglass/tenancy/tunnel/hub"
 )
 
 const (
@@ -38,6 +39,7 @@ type serverFlags struct {
 	LogLevel     slog.Level `env:"SPANGLASS_LOG_LEVEL" default:"info" help:"debug, info, warn or error."`
 	RedisURL     string     `env:"SPANGLASS_REDIS_URL" placeholder:"URL" help:"Redis or Valkey, through which replicas share their rate limits."`
 	DrainDelay   string     `env:"SPANGLASS_DRAIN_DELAY" default:"0s" help:"How long to go on accepting calls after SIGTERM, while a load balancer notices /readyz."`
+	Advertise    string     `env:"SPANGLASS_ADVERTISE" placeholder:"HOST:PORT" help:"Where other replicas reach this one, to use its tunnels. By default its listen address."`
 
 	AuditRetention string `env:"SPANGLASS_AUDIT_RETENTION" default:"90d" help:"How long audit entries, and so usage figures, are kept."`
 	WatchPeriod    string `env:"SPANGLASS_WATCH_PERIOD" default:"1m" help:"How often each watch is evaluated."`
@@ -89,6 +91,7 @@ type listeners struct {
 	watchPeriod time.Duration
 	drainDelay  time.Duration
 	redisURL    string
+	advertise   string
 	code        codeFlags
 	// signIn has only what signInFlags set.
 	signIn server.Config
@@ -111,6 +114,9 @@ func (f serverFlags) bind(address string) (bound listeners, err error) {
 	}
 	if bound.drainDelay, err = time.ParseDuration(strings.TrimSpace(f.DrainDelay)); err != nil || bound.drainDelay < 0 {
 		return bound, fmt.Errorf("SPANGLASS_DRAIN_DELAY: %q is not a duration such as 5s", f.DrainDelay)
+	}
+	if bound.advertise, err = hub.ParseAdvertise(f.Advertise); err != nil {
+		return bound, fmt.Errorf("SPANGLASS_ADVERTISE: %w", err)
 	}
 	bound.redisURL = strings.TrimSpace(f.RedisURL)
 	bound.code = f.codeFlags
@@ -181,7 +187,7 @@ func (l listeners) serve(ctx context.Context, opened installation, log *slog.Log
 	}
 	replica, err := server.New(server.Config{
 		DB: opened.DB, Keys: opened.Keys, Network: opened.network, PublicURL: l.publicURL, Log: log, Tracer: tracer,
-		OAuth: l.oauth, WatchPeriod: l.watchPeriod,
+		OAuth: l.oauth, WatchPeriod: l.watchPeriod, Advertise: l.advertise,
 		AuditRetention: l.retention, SharedLimits: shared, DrainDelay: l.drainDelay,
 		People: l.signIn.People, Provider: l.signIn.Provider, TrustedProxies: l.signIn.TrustedProxies,
 		Sandbox: l.code.openSandbox(ctx, log),

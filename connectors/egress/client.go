@@ -31,6 +31,8 @@ type Config struct {
 	Auth Auth
 	// Dial has no unguarded default.
 	Dial Dialer
+	// Tunnelled says that Dial's connections are Carried.
+	Tunnelled bool
 	// Masker is applied by Scrub, and by connectors to the telemetry that they decode.
 	Masker *mask.Masker
 	// Pool, if set, bounds the idle connections of this client together with those of others.
@@ -68,7 +70,7 @@ func NewClient(config Config) (*Client, error) {
 		name: config.Name, base: config.URL, host: base.Host,
 		secret: config.Auth.Secret, mode: config.Auth.Mode, header: config.Auth.headerFields(), secrets: secretSpellings(config.Auth),
 		timeout:   cmp.Or(config.Timeout, DefaultTimeout),
-		transport: connections{dial: config.Dial, tls: tlsConfig, pool: config.Pool},
+		transport: connections{dial: config.Dial, tunnelled: config.Tunnelled, tls: tlsConfig, pool: config.Pool},
 	}
 	if config.Pool == nil {
 		client.transport.pool = NewPool(mostIdle)

@@ -16,12 +16,16 @@ import (
 
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/timespec"
+	"example.com/spanglass/internal/tunnelwire"
 )
 
 var errRequestTimeout = errors.New("request timed out")
 
 // transportError names why no whole reply arrived. The library's own text holds addresses, so it goes to the log only.
 func (c *Client) transportError(ctx context.Context, who string, err error) error {
+	if blocked, ok := errors.AsType[*TunnelError](err); ok {
+		return blocked.about(who)
+	}
 	if known, ok := errors.AsType[*fault.Error](err); ok {
 		if known.Kind != fault.Forbidden && known.Kind != fault.InvalidArgument {
 			return known // it is about the call, and not about this backend's address
@@ -39,12 +43,15 @@ func (c *Client) transportError(ctx context.Context, who string, err error) erro
 			WithHint("Narrow the window or the query.")
 	case ctx.Err() != nil:
 		return fault.From(ctx.Err())
+	case errors.Is(err, tunnelwire.ErrCut):
+		return fault.New(fault.Upstream, "the tunnel to %s broke before the reply was complete", who).
+			WithHint("The request may have arrived, so it was not sent again.").WithRetry(0)
 	}
 	problem := tlsProblem(who, err)
 	if problem == nil {
 		problem = networkProblem(who, err)
 	}
-	return problem.WithCause(errors.New(c.Scrub(err.Error())))
+	return problem.WithCause(errors.Join(errors.New(c.Scrub(err.Error())), problem.Cause))
 }
 
 // UnknownCAHint marks a failure for which a connector may have better advice.
@@ -79,7 +86,8 @@ func tlsProblem(who string, err error) *fault.Error {
 
 func networkProblem(who string, err error) *fault.Error {
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
-		problem := fault.New(fault.Upstream, "the host name of %s does not resolve in DNS", who).WithHint("Check the datasource's URL.")
+		problem := fault.New(fault.Upstream, "the host name of %s does not resolve in DNS", who).
+			WithHint("Check the datasource's URL. A name on a private network needs a tunnel.").WithCause(ErrOutOfReach)
 		problem.Retryable = !lookup.IsNotFound
 		return problem
 	}

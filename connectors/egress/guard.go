@@ -14,23 +14,17 @@ import (
 
 	"code.dny.dev/ssrf"
 
+	"example.com/spanglass/internal/dial"
 	"example.com/spanglass/internal/fault"
 )
 
 const dialTimeout = 10 * time.Second
 
-var (
-	publicOnly = ssrf.New(ssrf.WithAnyPort())
+var publicOnly = ssrf.New(ssrf.WithAnyPort())
 
-	// Clouds serve machine credentials on link-local addresses and on these, so no allowance opens them.
-	neverAllowed = []netip.Prefix{
-		netip.MustParsePrefix("100.100.100.200/32"),
-		netip.MustParsePrefix("168.63.129.16/32"),
-		netip.MustParsePrefix("fd00:ec2::/32"),
-		netip.MustParsePrefix("fd20:ce::254/128"),
-	}
-	nat64 = netip.MustParsePrefix("64:ff9b::/96")
-)
+// ErrOutOfReach is the cause of a failure that a tunnel would avoid: the address is private, or its
+// name is unknown here.
+var ErrOutOfReach = errors.New("the address is out of this server's reach")
 
 // Guard dials public addresses, and the non-public ones in Allow.
 type Guard struct {
@@ -46,8 +40,7 @@ func (g Guard) With(allow []netip.Prefix) Guard {
 	return g
 }
 
-// DialContext resolves a host once, and dials the very addresses that it judged, so that a name cannot change
-// its answer in between.
+// DialContext is a Dialer.
 func (g Guard) DialContext(ctx context.Context, _, address string) (net.Conn, error) {
 	host, portText, err := net.SplitHostPort(address)
 	if err != nil {
@@ -59,76 +52,24 @@ func (g Guard) DialContext(ctx context.Context, _, address string) (net.Conn, er
 	}
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	resolved, err := g.resolve(ctx, host)
-	if err != nil {
-		return nil, err
-	}
-	var permitted []netip.AddrPort
-	refusal := error(&net.DNSError{Name: host, Err: "no addresses", IsNotFound: true})
-	for _, addr := range resolved {
-		addr = addr.Unmap().WithZone("")
-		if err := g.judge(addr); err != nil {
-			refusal = err
-		} else {
-			permitted = append(permitted, netip.AddrPortFrom(addr, port))
-		}
-	}
-	if len(permitted) == 0 {
-		return nil, refusal
-	}
-	return g.dialInTurn(ctx, permitted)
-}
-
-func (g Guard) resolve(ctx context.Context, host string) ([]netip.Addr, error) {
-	if literal, err := netip.ParseAddr(host); err == nil {
-		return []netip.Addr{literal}, nil
-	}
-	if g.Resolve != nil {
-		return g.Resolve(ctx, host)
-	}
-	return net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+	return dial.Network{Resolve: g.Resolve, Dial: g.Dial}.Judged(ctx, host, port, g.judge)
 }
 
 // judge leaves the address out of its message, which would otherwise map the operator's network for a tenant.
 func (g Guard) judge(addr netip.Addr) error {
-	raw := addr.As16()
-	if nat64.Contains(addr) {
-		addr = netip.AddrFrom4([4]byte(raw[12:]))
+	addr = dial.Behind(addr)
+	if dial.NeverAllowed(addr) {
+		return fault.New(fault.Forbidden, "its address is link-local, cloud metadata or not a single host, which is never allowed").
+			WithCause(fmt.Errorf("egress to %s refused", addr))
 	}
 	contains := func(prefix netip.Prefix) bool { return prefix.Contains(addr) }
-	cause := fmt.Errorf("egress to %s refused", addr)
-	if addr.IsLinkLocalUnicast() || addr.IsUnspecified() || addr.IsMulticast() || slices.ContainsFunc(neverAllowed, contains) {
-		return fault.New(fault.Forbidden, "its address is link-local, cloud metadata or not a single host, which is never allowed").
-			WithCause(cause)
-	}
 	if slices.ContainsFunc(g.Allow, contains) || publicOnly.SafeAddr(addr) == nil {
 		return nil
 	}
 	return fault.New(fault.Forbidden, "its address is private or loopback, and egress to that range is not allowed").
-		WithHint("The operator can allow the range: spanglass org egress SLUG --allow CIDR, or SPANGLASS_EGRESS_ALLOW.").
-		WithCause(cause)
-}
-
-// dialInTurn shares the time that is left between the addresses, so that a dead one does not use it all.
-func (g Guard) dialInTurn(ctx context.Context, addresses []netip.AddrPort) (net.Conn, error) {
-	dial := g.Dial
-	if dial == nil {
-		dial = func(ctx context.Context, address netip.AddrPort) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "tcp", address.String())
-		}
-	}
-	deadline, _ := ctx.Deadline()
-	var failures []error
-	for i, address := range addresses {
-		attempt, cancel := context.WithTimeout(ctx, max(time.Until(deadline)/time.Duration(len(addresses)-i), 2*time.Second))
-		conn, err := dial(attempt, address)
-		cancel()
-		if err == nil {
-			return conn, nil
-		}
-		failures = append(failures, err)
-	}
-	return nil, errors.Join(failures...)
+		WithHint("An admin can reach it through a tunnel. Or the operator can allow the range: " +
+			"spanglass org egress SLUG --allow CIDR, or SPANGLASS_EGRESS_ALLOW.").
+		WithCause(fmt.Errorf("egress to %s refused: %w", addr, ErrOutOfReach))
 }
 
 // ParseRanges reads CIDRs and single addresses. Blank entries are skipped.

@@ -48,6 +48,9 @@ func (p *Pool) transportOf(client *connections) *http.Transport {
 		if err != nil {
 			return nil, err
 		}
+		if carried, ok := conn.(Carried); ok {
+			carried.OnShed(func() { p.retire(warm) })
+		}
 		p.count(warm, 1)
 		p.trim()
 		return &countedConn{Conn: conn, closed: sync.OnceFunc(func() { p.count(warm, -1) })}, nil
@@ -85,14 +88,21 @@ func (p *Pool) trim() {
 func (p *Pool) cool(client *connections) {
 	p.mu.Lock()
 	place, isWarm := p.byClient[client]
-	if !isWarm {
-		p.mu.Unlock()
-		return
+	p.mu.Unlock()
+	if isWarm {
+		p.retire(place.Value.(*warmClient))
 	}
-	warm := p.order.Remove(place).(*warmClient)
-	delete(p.byClient, client)
-	warm.cooled = true
-	p.open -= warm.open
+}
+
+// retire gives a transport no more requests, and closes those of its connections that are idle.
+func (p *Pool) retire(warm *warmClient) {
+	p.mu.Lock()
+	if !warm.cooled {
+		p.order.Remove(p.byClient[warm.client])
+		delete(p.byClient, warm.client)
+		warm.cooled = true
+		p.open -= warm.open
+	}
 	p.mu.Unlock()
 	warm.transport.CloseIdleConnections()
 }

@@ -27,6 +27,7 @@ type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
 // connections sends the requests of one Client: to its backend, and perhaps to a token endpoint.
 type connections struct {
 	dial Dialer
+	tunnelled bool
 	// tls is nil unless the datasource has a CA or a client certificate.
 	tls  *tls.Config
 	pool *Pool
@@ -35,6 +36,9 @@ type connections struct {
 // RoundTrip follows no redirect, which would get around the checks on a datasource's URL.
 func (c *connections) RoundTrip(request *http.Request) (*http.Response, error) {
 	if _, repeatable := request.Header["Idempotency-Key"]; repeatable || request.Method == http.MethodGet {
+		if c.tunnelled {
+			request = sentOnce(request)
+		}
 		return c.pool.transportOf(c).RoundTrip(request)
 	}
 	// A write gets a new connection: on one that the backend is just closing, its outcome is unknown.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/base64"
+	"errors"
 	"net/http"
 	"slices"
 	"strconv"
@@ -64,8 +65,8 @@ func ParseSecret(text string) (string, error) {
 }
 
 // Post makes one attempt. via gives the dialer. An error is Retryable unless the receiver has said
-// that this message will never do, by 410, 413 or a final status. It holds nothing of the endpoint or
-// of what that answered.
+// that this message will never do, by 410, 413 or a final status. It holds nothing of what the endpoint
+// answered, and of the endpoint only the host and port that a tunnel's client has to allow.
 func (e Endpoint) Post(ctx context.Context, via egress.Config, id string, body []byte, final ...int) *fault.Error {
 	client, header, err := e.prepare(via, id, body)
 	if err != nil {
@@ -84,7 +85,12 @@ func (e Endpoint) Post(ctx context.Context, via egress.Config, id string, body [
 	})
 	if err != nil {
 		failure := fault.From(err)
-		return fault.New(failure.Kind, "%s", failure.Message).WithRetry(0)
+		message := failure.Message
+		// The other hints speak of datasources.
+		if blocked, ok := errors.AsType[*egress.TunnelError](err); ok && blocked.Reason.Hint != "" {
+			message += ". " + blocked.Reason.Hint
+		}
+		return fault.New(failure.Kind, "%s", message).WithRetry(0)
 	}
 	return refusal
 }

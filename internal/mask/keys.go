@@ -81,7 +81,7 @@ var issuedKeys = []struct {
 	{"Slack", "xoxa- xoxb- xoxc- xoxe- xoxo- xoxp- xoxr- xoxs-", urlSafe, 8},
 	{"Slack", "xapp-", urlSafe, 32},
 	{"SonarQube, Sourcegraph", "squ_ sqp_ sqa_ sgp_", urlSafe, 40},
-	{"Spanglass", "sgr_ sgo_ sgc_ sgk_", urlSafe, 20},
+	{"Spanglass", "sgr_ sgo_ sgc_ sgk_ sgt_", urlSafe, 20},
 	{"Square", "sq0atp- sq0csp-", urlSafe, 22},
 	{"Square", "EAAA", urlSafe, 60},
 	{"Stripe", "sk_live_ sk_test_ sk_prod_ rk_live_ rk_test_ rk_prod_", urlSafe, 10},

@@ -55,6 +55,12 @@ func (m *Metrics) Gauge(name, help string, read func() float64) {
 	promauto.With(m.registry).NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, read)
 }
 
+// Counter adds a counter with labels, and returns what increments it.
+func (m *Metrics) Counter(name, help string, labels ...string) func(values ...string) {
+	counter := promauto.With(m.registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	return func(values ...string) { counter.WithLabelValues(values...).Inc() }
+}
+
 // CallStarted counts a running tool until done is called.
 func (m *Metrics) CallStarted() (done func()) {
 	m.inFlight.Inc()

@@ -14,6 +14,7 @@ import (
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/tunnel/via"
 )
 
 // Change adds or updates the datasource of one kind in one instance.
@@ -42,12 +43,28 @@ func (s *Store) Get(ctx context.Context, org uuid.UUID, instance string, kind Ki
 	return instances.datasource(instance, kind)
 }
 
+// Tunnels returns those that an admin can choose from.
+func (s *Store) Tunnels(ctx context.Context, who principal.Principal) (all via.Tunnels, err error) {
+	if err := who.Require(principal.Admin); err != nil {
+		return nil, err
+	}
+	err = s.db.InOrg(ctx, who.Org, func(q *queries.Queries) (err error) {
+		all, err = via.Read(ctx, q, who.Org)
+		return err
+	})
+	return all, err
+}
+
 // Add checks the connection and stores a new datasource.
 func (s *Store) Add(ctx context.Context, who principal.Principal, change Change) (Saved, error) {
 	if _, err := ParseKind(string(change.Kind)); err != nil {
 		return Saved{}, err
 	}
-	settings, err := change.apply(change.Kind, target{})
+	tunnels, err := s.Tunnels(ctx, who)
+	if err != nil {
+		return Saved{}, err
+	}
+	settings, err := change.apply(change.Kind, target{}, tunnels)
 	if err != nil {
 		return Saved{}, err
 	}
@@ -74,7 +91,11 @@ func (s *Store) Update(ctx context.Context, who principal.Principal, change Chan
 	if err != nil {
 		return Saved{}, err
 	}
-	settings, err := change.apply(change.Kind, stored)
+	tunnels, err := s.Tunnels(ctx, who)
+	if err != nil {
+		return Saved{}, err
+	}
+	settings, err := change.apply(change.Kind, stored, tunnels)
 	if err != nil {
 		return Saved{}, err
 	}
@@ -91,7 +112,7 @@ func (s *Store) Update(ctx context.Context, who principal.Principal, change Chan
 }
 
 // suspendCommands keeps an allow-list from following its datasource to other machines. Not only the URL can lead
-// there: so can another credential, or a header that a proxy routes by.
+// there: so can another tunnel, another credential, or a header that a proxy routes by.
 func suspendCommands(ctx context.Context, q *queries.Queries, who principal.Principal, source Datasource) error {
 	suspended, err := q.SuspendCommandList(ctx, who.Org, source.ID)
 	if err != nil || suspended == 0 {
@@ -131,12 +152,12 @@ func (s *Store) save(ctx context.Context, who principal.Principal, action string
 		row, err := q.SaveDatasource(ctx, queries.SaveDatasourceParams{
 			OrgID: who.Org, ID: id, InstanceID: instance.ID, Kind: string(change.Kind), URL: settings.url,
 			SealedAuth: sealed, AuthMode: string(auth.Mode), HasCA: auth.CA != "", HasClientCert: auth.ClientCert != "",
-			HeaderNames: append([]string{}, slices.Sorted(maps.Keys(auth.Headers))...),
+			HeaderNames: append([]string{}, slices.Sorted(maps.Keys(auth.Headers))...), TunnelID: settings.tunnel.Stored(),
 		})
 		if err != nil {
 			return err
 		}
-		saved.Datasource = fromRow(row, instance.Name)
+		saved.Datasource = fromRow(row, instance.Name, settings.tunnel)
 		return audit.Change(ctx, q, who, action, saved.details())
 	})
 	return saved, err
@@ -157,5 +178,9 @@ func (s *Store) Remove(ctx context.Context, who principal.Principal, instance st
 }
 
 func (d Datasource) details() audit.Details {
-	return audit.Details{"instance": d.Instance, "kind": string(d.Kind), "url": d.URL, "auth": string(d.AuthMode)}
+	details := audit.Details{"instance": d.Instance, "kind": string(d.Kind), "url": d.URL, "auth": string(d.AuthMode)}
+	if !d.Tunnel.IsZero() {
+		details["tunnel"] = d.Tunnel.Label()
+	}
+	return details
 }

@@ -17,6 +17,7 @@ import (
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/secret"
+	"example.com/spanglass/tenancy/tunnel/via"
 )
 
 const checkTimeout = 20 * time.Second
@@ -27,6 +28,7 @@ type Datasource struct {
 	Instance      string
 	Kind          Kind
 	URL           string
+	Tunnel        via.Tunnel
 	AuthMode      egress.Mode
 	HeaderNames   []string
 	HasCA         bool
@@ -37,10 +39,10 @@ type Datasource struct {
 	sealed []byte
 }
 
-func fromRow(row queries.Datasource, instance string) Datasource {
+func fromRow(row queries.Datasource, instance string, through via.Tunnel) Datasource {
 	source := Datasource{
 		ID: row.ID, Instance: instance, Kind: memo.Shared(Kind(row.Kind)), URL: row.URL, AuthMode: memo.Shared(egress.Mode(row.AuthMode)),
-
+		Tunnel:      through,
 		HeaderNames: row.HeaderNames, HasCA: row.HasCA, HasClientCert: row.HasClientCert, UpdatedAt: row.UpdatedAt.UTC(),
 		org: row.OrgID, sealed: row.SealedAuth,
 	}
@@ -49,6 +51,8 @@ func fromRow(row queries.Datasource, instance string) Datasource {
 	}
 	return source
 }
+
+func (d Datasource) site() site { return site{d.URL, d.Tunnel} }
 
 // AuthSummary names the mode and each addition to it.
 func (d Datasource) AuthSummary() []string {
@@ -70,10 +74,20 @@ type Network struct {
 	// Guard holds the ranges that every organisation may use.
 	Guard egress.Guard
 	Pool  *egress.Pool
+	// Tunnel returns the dialer of one of an organisation's tunnels.
+	Tunnel func(org, id uuid.UUID) egress.Dialer
 	// Memory is what the replies of all backends may take.
 	Memory *memory.Budget
 	// Timeout, if set, replaces egress.DefaultTimeout.
 	Timeout time.Duration
+}
+
+// Via says how an organisation's requests travel: through a tunnel of its own, or directly to what the guard allows.
+func (n Network) Via(org uuid.UUID, allow []netip.Prefix, through *uuid.UUID) egress.Config {
+	if through != nil {
+		return egress.Config{Dial: n.Tunnel(org, *through), Tunnelled: true}
+	}
+	return egress.Config{Dial: n.Guard.With(allow).DialContext}
 }
 
 // Policy is what an organisation adds to each of its connections.
@@ -101,7 +115,7 @@ func (s *Store) Connect(source Datasource, policy Policy) (Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := s.client(source.Kind, stored, policy)
+	client, err := s.client(source.org, source.Kind, stored, policy)
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +160,7 @@ func (s *Store) trying(
 	if limited.network.Timeout == 0 {
 		limited.network.Timeout = checkTimeout
 	}
-	client, err := limited.client(kind, settings, policy)
+	client, err := limited.client(org, kind, settings, policy)
 	if err != nil {
 		return err
 	}
@@ -156,12 +170,11 @@ func (s *Store) trying(
 	return use(ctx, kind.driver().connect(client))
 }
 
-func (s *Store) client(kind Kind, settings target, policy Policy) (*egress.Client, error) {
-	return egress.NewClient(egress.Config{
-		Name: kind.Title(), URL: settings.url, Auth: settings.auth, Masker: policy.Masker,
-		Dial: s.network.Guard.With(policy.EgressAllow).DialContext,
-		Pool: s.network.Pool, Timeout: s.network.Timeout,
-	})
+func (s *Store) client(org uuid.UUID, kind Kind, settings target, policy Policy) (*egress.Client, error) {
+	config := s.network.Via(org, policy.EgressAllow, settings.tunnel.Stored())
+	config.Name, config.URL, config.Auth, config.Masker = kind.Title(), settings.url, settings.auth, policy.Masker
+	config.Pool, config.Timeout = s.network.Pool, s.network.Timeout
+	return egress.NewClient(config)
 }
 
 func (s *Store) unseal(source Datasource) (target, error) {
@@ -169,7 +182,7 @@ func (s *Store) unseal(source Datasource) (target, error) {
 	if err != nil {
 		return target{}, err
 	}
-	stored := target{url: source.URL}
+	stored := target{site: source.site()}
 	err = json.Unmarshal(plain, &stored.auth)
 	return stored, err
 }

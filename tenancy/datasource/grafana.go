@@ -45,18 +45,19 @@ func (all Instances) Reading(
 	if kind == "" || !hasGrafana || err != nil {
 		return Instance{}, false
 	}
-	if instance, imported := append(Instances{home}, all...).withURL(kind, through.URL+path, directURL(source.Cloud)); imported {
+	sites := append([]site{{through.URL + path, through.Tunnel}}, directSites(source.Cloud, through.Tunnel)...)
+	if instance, imported := append(Instances{home}, all...).at(kind, sites...); imported {
 		return instance, true
 	}
 	own, has := home.Datasource(kind)
 	return home, has && siblings[kind] == 1 && !strings.Contains(own.URL, egress.GrafanaProxy)
 }
 
-// withURL returns the first instance whose datasource of a kind is at a URL, trying them in turn.
-func (all Instances) withURL(kind Kind, urls ...string) (Instance, bool) {
-	for _, url := range urls {
+// at returns the first instance whose datasource of a kind is at a site, trying them in turn.
+func (all Instances) at(kind Kind, sites ...site) (Instance, bool) {
+	for _, wanted := range sites {
 		for _, instance := range all {
-			if source, has := instance.Datasource(kind); has && source.URL == url {
+			if source, has := instance.Datasource(kind); has && source.site() == wanted {
 				return instance, true
 			}
 		}

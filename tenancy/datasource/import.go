@@ -15,6 +15,7 @@ import (
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/tunnel/via"
 )
 
 const (
@@ -62,15 +63,17 @@ type Imported struct {
 
 	settings target
 	cloud    *grafana.CloudLogin
-	// replaces is its URL through Grafana, if the settings have its own.
-	replaces string
+	// replaces are where an earlier import may have put it: behind Grafana, or behind the tunnel that Grafana had.
+	replaces []site
+	// isDirect says that the settings have its own URL, and not Grafana's.
+	isDirect bool
 	// further names the instance for a datasource that does not get the first place of its kind.
 	further string
 	isFirst bool
 }
 
 // ImportFromGrafana reports on Grafana first, then on each of its datasources. One that fails does not stop the
-// others. A datasource is known by its URL, so a second run moves nothing and adds only what is new.
+// others. A datasource is known by its URL and tunnel, so a second run moves nothing and adds only what is new.
 func (s *Store) ImportFromGrafana(ctx context.Context, who principal.Principal, asked Import) ([]Imported, error) {
 	if err := who.Require(principal.Admin); err != nil {
 		return nil, err
@@ -78,12 +81,13 @@ func (s *Store) ImportFromGrafana(ctx context.Context, who principal.Principal, 
 	if name := strings.TrimSpace(asked.Instance); name != "" && !instanceForm.MatchString(name) {
 		return nil, notInstanceName(name)
 	}
-	settings, err := s.grafanaSettings(ctx, who.Org, asked)
+	settings, before, err := s.grafanaSettings(ctx, who, asked)
 	if err != nil {
 		return nil, err
 	}
 	var listed []grafana.Datasource
 	itself := Imported{Name: Grafana.Title(), Type: string(Grafana), Kind: Grafana, settings: settings, further: string(Grafana), isFirst: true}
+	itself.follow(before)
 	err = s.trying(ctx, who.Org, Grafana, settings, func(ctx context.Context, backend Backend) (err error) {
 		if itself.Detail, err = backend.Check(ctx); err == nil {
 			listed, err = backend.(*grafana.Client).Datasources(ctx)
@@ -107,6 +111,7 @@ func (s *Store) ImportFromGrafana(ctx context.Context, who principal.Principal, 
 		return nil, err
 	}
 	for i := range report {
+		report[i].follow(before)
 		report[i].goDirect(asked.Secrets, instances)
 	}
 	if !asked.NoCheck {
@@ -127,25 +132,49 @@ func (s *Store) ImportFromGrafana(ctx context.Context, who principal.Principal, 
 }
 
 // grafanaSettings starts from the instance's Grafana if no other is named, and otherwise from nothing.
-func (s *Store) grafanaSettings(ctx context.Context, org uuid.UUID, asked Import) (target, error) {
-	known, err := s.Get(ctx, org, asked.Instance, Grafana)
-	if err != nil && !fault.Is(err, fault.NotFound) {
-		return target{}, err
+// before is the tunnel that this Grafana has had so far.
+func (s *Store) grafanaSettings(
+	ctx context.Context, who principal.Principal, asked Import,
+) (settings target, before via.Tunnel, err error) {
+	tunnels, err := s.Tunnels(ctx, who)
+	if err != nil {
+		return target{}, before, err
 	}
+	known, err := s.Get(ctx, who.Org, asked.Instance, Grafana)
+	if err != nil && !fault.Is(err, fault.NotFound) {
+		return target{}, before, err
+	}
+	isKnown := err == nil && asked.names(known, tunnels)
 	if strings.TrimSpace(value(asked.URL, "")) == "" {
 		if err != nil {
-			return target{}, fault.Invalid("give Grafana's URL and a service-account token: %v", err)
+			return target{}, before, fault.Invalid("give Grafana's URL and a service-account token: %v", err)
 		}
 		asked.URL = &known.URL
 	}
-	var stored target
-	if named, _, _ := normalURL(Grafana, *asked.URL); err == nil && named == known.URL {
-		if stored, err = s.unseal(known); err != nil {
-			return target{}, err
-		}
+	if !isKnown {
+		settings, err = asked.apply(Grafana, target{}, tunnels)
+		return settings, settings.tunnel, err
 	}
-	return asked.apply(Grafana, stored)
+	stored, err := s.unseal(known)
+	if err == nil {
+		settings, err = asked.apply(Grafana, stored, tunnels)
+	}
+	return settings, known.Tunnel, err
 }
+
+// names reports whether an import is about a known Grafana. With its URL and another tunnel it is about
+// another, as two networks often use the same names; unless the known one has no tunnel that could be meant.
+func (asked Import) names(known Datasource, tunnels via.Tunnels) bool {
+	if strings.TrimSpace(value(asked.URL, "")) == "" {
+		return true
+	}
+	named, _, _ := normalURL(Grafana, *asked.URL)
+	chosen, _ := tunnels.Choose(asked.Tunnel, known.Tunnel)
+	return named == known.URL && (chosen == known.Tunnel || known.Tunnel.Name == "")
+}
+
+// follow has a datasource move with its Grafana, from the tunnel that this had.
+func (i *Imported) follow(before via.Tunnel) { i.replaces = []site{{i.settings.url, before}} }
 
 func (i *Imported) fail(err error) {
 	failure := fault.From(err)
@@ -173,7 +202,7 @@ func (s *Store) checkAll(ctx context.Context, org uuid.UUID, report []Imported) 
 			continue
 		}
 		unchecked[i].fail(check.Err)
-		if one := unchecked[i]; one.cloud != nil && one.replaces == "" {
+		if one := unchecked[i]; one.cloud != nil && !one.isDirect {
 			one.Detail = fault.From(check.Err).Message + ". " + one.wayIn()
 		}
 	}
@@ -186,9 +215,10 @@ func (s *Store) register(ctx context.Context, who principal.Principal, home stri
 		return err
 	}
 	outcome, action := Added, "datasource.add"
-	if instance, exists := instances.withURL(one.Kind, one.settings.url, one.replaces); exists {
+	sites := append([]site{one.settings.site}, one.replaces...)
+	if instance, exists := instances.at(one.Kind, sites...); exists {
 		source, _ := instance.Datasource(one.Kind)
-		if stored, err := s.unseal(source); err == nil && stored.url == one.settings.url && sameAuth(stored, one.settings) {
+		if stored, err := s.unseal(source); err == nil && stored.site == one.settings.site && sameAuth(stored, one.settings) {
 			one.Instance, one.Outcome = instance.Name, Unchanged
 			return nil
 		}
@@ -197,7 +227,7 @@ func (s *Store) register(ctx context.Context, who principal.Principal, home stri
 	change := Change{Kind: one.Kind, NoCheck: true}
 	saved, err := s.save(ctx, who, action, change, one.settings, func(q *queries.Queries, instances Instances) (Instance, uuid.UUID, error) {
 		// Looked for again under the lock, so that two imports at once add nothing twice.
-		if instance, exists := instances.withURL(one.Kind, one.settings.url, one.replaces); exists {
+		if instance, exists := instances.at(one.Kind, sites...); exists {
 			source, _ := instance.Datasource(one.Kind)
 			return instance, source.ID, nil
 		}

@@ -8,6 +8,7 @@ import (
 	"example.com/spanglass/connectors/egress"
 	"example.com/spanglass/connectors/grafana"
 	"example.com/spanglass/internal/fault"
+	"example.com/spanglass/tenancy/tunnel/via"
 )
 
 // Grafana's proxy may not log in to Amazon's Prometheus, and does not to Azure's. With a secret of
@@ -20,6 +21,11 @@ func directURL(login *grafana.CloudLogin) string {
 	}
 	url, _, _ := normalURL(Prometheus, login.URL)
 	return url
+}
+
+// directSites are where it may be registered: it is public, unless an admin has put it behind Grafana's tunnel.
+func directSites(login *grafana.CloudLogin, grafanas via.Tunnel) []site {
+	return []site{{url: directURL(login)}, {directURL(login), grafanas}}
 }
 
 // checkSecretNames refuses a secret that no datasource would get.
@@ -40,8 +46,9 @@ func (i *Imported) goDirect(secrets map[string]string, instances Instances) {
 		return
 	}
 	secret, isGiven := secrets[i.Name]
+	instance, exists := instances.at(i.Kind, directSites(i.cloud, i.settings.tunnel)...)
 	if !isGiven {
-		if instance, exists := instances.withURL(i.Kind, directURL(i.cloud)); exists {
+		if exists {
 			i.Instance, i.Outcome = instance.Name, Unchanged
 		}
 		return
@@ -57,12 +64,13 @@ func (i *Imported) goDirect(secrets map[string]string, instances Instances) {
 		settings.TokenURL, settings.OAuthScopes = &i.cloud.TokenURL, []string{i.cloud.Scope}
 		settings.Secret = new(i.cloud.ClientID + ":" + strings.TrimPrefix(*settings.Secret, i.cloud.ClientID+":"))
 	}
-	direct, err := settings.apply(i.Kind, target{})
+	registered, _ := instance.Datasource(i.Kind)
+	direct, err := settings.apply(i.Kind, target{site: site{tunnel: registered.Tunnel}}, nil)
 	if err != nil {
 		i.fail(err)
 		return
 	}
-	i.replaces, i.settings = i.settings.url, direct
+	i.replaces, i.settings, i.isDirect = append(i.replaces, i.settings.site), direct, true
 }
 
 // wayIn says what a cloud's datasource needs if Grafana's proxy does not reach it.

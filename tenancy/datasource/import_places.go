@@ -31,7 +31,7 @@ func candidates(listed []grafana.Datasource, through target, home string) []Impo
 		kind := KindInGrafana(source.Type)
 		path, err := source.ProxyPath()
 		report[i] = Imported{
-			Name: source.Name, Type: source.Type, Kind: kind, settings: target{url: through.url + path, auth: through.auth},
+			Name: source.Name, Type: source.Type, Kind: kind, settings: target{site{through.url + path, through.tunnel}, through.auth},
 			further: cmp.Or(stem(source.Name), string(kind)), isFirst: !seen[kind], cloud: source.Cloud,
 		}
 		switch {

@@ -14,6 +14,7 @@ import (
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/tunnel/via"
 )
 
 const maxInstances = 200
@@ -91,9 +92,10 @@ func ReadInstances(ctx context.Context, q *queries.Queries, org uuid.UUID) (Inst
 	instances := make(Instances, len(rows))
 	for i, row := range rows {
 		instances[i] = Instance{ID: row.ID, Name: memo.Shared(row.Name), IsDefault: row.IsDefault}
-		for _, source := range sources {
-			if source.InstanceID == row.ID && Kind(source.Kind).Title() != "" {
-				instances[i].Datasources = append(instances[i].Datasources, fromRow(source, instances[i].Name))
+		for _, listed := range sources {
+			if source := listed.Datasource; source.InstanceID == row.ID && Kind(source.Kind).Title() != "" {
+				through := via.Of(source.TunnelID, listed.Tunnel)
+				instances[i].Datasources = append(instances[i].Datasources, fromRow(source, instances[i].Name, through))
 			}
 		}
 	}

@@ -15,7 +15,8 @@ func (s *Store) Reseal(ctx context.Context, q *queries.Queries, org uuid.UUID) (
 	if err != nil {
 		return 0, err
 	}
-	for _, row := range rows {
+	for _, listed := range rows {
+		row := listed.Datasource
 		if s.keys.IsCurrent(row.SealedAuth) {
 			continue
 		}

@@ -7,12 +7,15 @@ import (
 
 	"example.com/spanglass/connectors/egress"
 	"example.com/spanglass/internal/fault"
+	"example.com/spanglass/tenancy/tunnel/via"
 )
 
 // Settings are where a datasource is and how to authenticate, as an admin enters them. In an update, what is
 // left nil keeps its stored value, and an empty value clears it.
 type Settings struct {
 	URL *string
+	// Tunnel is the name of the one to go through.
+	Tunnel *string
 	// Mode is guessed from the other fields when a new datasource has none.
 	Mode *string
 	// Secret is a bearer token, user:password, client_id:client_secret, or AWS keys.
@@ -30,19 +33,27 @@ type Settings struct {
 
 // target is a datasource's settings once complete and checked.
 type target struct {
-	url  string
+	site
 	auth egress.Auth
 }
 
+// site is where a backend is. The same URL is another backend on another network.
+type site struct {
+	url    string
+	tunnel via.Tunnel
+}
+
 // apply lays the settings over what is stored, which is the zero target for a new datasource.
-func (s Settings) apply(kind Kind, stored target) (target, error) {
+func (s Settings) apply(kind Kind, stored target, tunnels via.Tunnels) (next target, err error) {
 	if value(s.ClientKey, "") == "" && strings.Contains(value(s.ClientCert, ""), "PRIVATE KEY-----") {
 		s.ClientKey = s.ClientCert // one PEM file holds both
 	}
-	next := stored
+	next = stored
+	if next.tunnel, err = tunnels.Choose(s.Tunnel, stored.tunnel); err != nil {
+		return target{}, err
+	}
 	if s.URL != nil || stored.url == "" {
 		var inURL string
-		var err error
 		address := strings.TrimSpace(value(s.URL, ""))
 		if usesTLS := value(s.CA, stored.auth.CA)+value(s.ClientCert, stored.auth.ClientCert) != ""; usesTLS && address != "" && !strings.Contains(address, "://") {
 			address = "https://" + address
@@ -63,10 +74,15 @@ func (s Settings) apply(kind Kind, stored target) (target, error) {
 	if err := s.applyAuth(kind, &next); err != nil {
 		return target{}, err
 	}
-	if stored.url != "" && (next.url != stored.url || next.auth.TokenURL != stored.auth.TokenURL) {
-		if err := s.requireFreshSecrets(next.auth); err != nil {
-			return target{}, err
-		}
+	switch {
+	case stored.url == "":
+	case next.url != stored.url || next.auth.TokenURL != stored.auth.TokenURL:
+		err = s.requireFreshSecrets(next.auth, "to a new URL")
+	case next.tunnel != stored.tunnel:
+		err = s.requireFreshSecrets(next.auth, "another way when the tunnel changes")
+	}
+	if err != nil {
+		return target{}, err
 	}
 	return next, next.auth.Validate()
 }
@@ -163,7 +179,7 @@ func (k Kind) TakesSigV4() bool { return k == Prometheus || k == Alertmanager }
 
 // requireFreshSecrets stops someone who may edit a datasource from having its stored secrets sent to a server of
 // their own.
-func (s Settings) requireFreshSecrets(auth egress.Auth) error {
+func (s Settings) requireFreshSecrets(auth egress.Auth, where string) error {
 	var stale []string
 	if auth.Secret != "" && s.Secret == nil {
 		stale = append(stale, "the secret")
@@ -175,7 +191,7 @@ func (s Settings) requireFreshSecrets(auth egress.Auth) error {
 		stale = append(stale, "the client key")
 	}
 	if stale != nil {
-		return fault.Invalid("a stored secret is never sent to a new URL: enter %s again", strings.Join(stale, " and "))
+		return fault.Invalid("a stored secret is never sent %s: enter %s again", where, strings.Join(stale, " and "))
 	}
 	return nil
 }

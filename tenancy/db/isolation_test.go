@@ -32,6 +32,7 @@ var globalTables = map[string]string{
 	"watch_schedule":         "ids and times only, by which any replica finds the watches that are due",
 	"destination_schedule":   "the same, for the destinations that have a message",
 	"investigation_schedule": "the same, for the instances that have an alert",
+	"tunnel_replicas":        "which replicas are alive, and so which of their tunnel connections",
 	"people":                 "a person may belong to several organisations",
 	"identities":             "part of a person's account",
 	"sessions":               "a browser is signed in to an account, not to an organisation",

@@ -17,6 +17,8 @@ const (
 	OrgChanged   Topic = "org"   // the organisation's id
 	TokenChanged Topic = "token" // the token's hash, as Postgres prints a bytea
 
+	TunnelChanged Topic = "tunnel" // the hash of the tunnel's token, likewise
+
 	SigningKeyChanged Topic = "signing_key" // the key's id
 	GrantChanged      Topic = "grant"       // the organisation's id and the grant's, with a slash between
 

@@ -17,6 +17,7 @@ import (
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/outbox"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/tunnel/via"
 )
 
 const (
@@ -30,6 +31,7 @@ type Settings struct {
 	Kind    *string `json:"kind,omitempty" doc:"slack or webhook. It cannot be changed"`
 	URL     *string `json:"url,omitempty" doc:"Never shown again"`
 	Secret  *string `json:"secret,omitempty" doc:"For a webhook: whsec_ and base64. If empty, or left out of a new one, one is made and shown once"`
+	Tunnel  *string `json:"tunnel,omitempty" doc:"The name of the tunnel to post through; empty for none. A change needs the URL again"`
 	Default *bool   `json:"default,omitempty" doc:"Whether it hears of the alerts that name no destination. True unless given"`
 }
 
@@ -75,6 +77,10 @@ func (s *Store) save(
 	if saved.Destination, err = settings.applyTo(before); err != nil {
 		return Saved{}, err
 	}
+	keepsURL := before.sealed != nil && settings.URL == nil
+	if saved.Tunnel, err = via.ChooseForWebhook(ctx, q, who.Org, settings.Tunnel, before.Tunnel, keepsURL); err != nil {
+		return Saved{}, err
+	}
 	said := saved.details()
 	if settings.URL != nil || settings.Secret != nil || before.sealed == nil {
 		if saved.sealed, saved.Secret, err = s.reseal(saved.Destination, settings); err != nil {
@@ -97,8 +103,9 @@ func (s *Store) save(
 func write(ctx context.Context, q *queries.Queries, d Destination) (Destination, error) {
 	row, err := q.SaveDestination(ctx, queries.SaveDestinationParams{
 		OrgID: d.Org, ID: d.ID, Name: d.Name, Kind: string(d.Kind), IsDefault: d.Default, SealedEndpoint: d.sealed,
+		TunnelID: d.Tunnel.Stored(),
 	})
-	return fromRow(row), err
+	return fromRow(row, d.Tunnel.Name), err
 }
 
 func (s Settings) applyTo(d Destination) (Destination, error) {
@@ -184,7 +191,11 @@ func (s *Store) Delete(ctx context.Context, who principal.Principal, name string
 }
 
 func (d Destination) details() audit.Details {
-	return audit.Details{"name": d.Name, "kind": string(d.Kind), "default": strconv.FormatBool(d.Default)}
+	details := audit.Details{"name": d.Name, "kind": string(d.Kind), "default": strconv.FormatBool(d.Default)}
+	if !d.Tunnel.IsZero() {
+		details["tunnel"] = d.Tunnel.Label()
+	}
+	return details
 }
 
 // Reseal brings an organisation's destinations under the first master key, and returns how many were not.

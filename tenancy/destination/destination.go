@@ -17,6 +17,7 @@ import (
 	"example.com/spanglass/tenancy/outbox"
 	"example.com/spanglass/tenancy/principal"
 	"example.com/spanglass/tenancy/secret"
+	"example.com/spanglass/tenancy/tunnel/via"
 )
 
 // Kind says in which form a destination takes its messages.
@@ -35,6 +36,7 @@ type Destination struct {
 	Kind Kind
 	// Default says that it hears of the alerts that name no destination.
 	Default   bool
+	Tunnel    via.Tunnel
 	CreatedAt time.Time
 
 	sealed []byte
@@ -69,7 +71,7 @@ func Read(ctx context.Context, q *queries.Queries, org uuid.UUID) (All, error) {
 	rows, err := q.ListDestinations(ctx, org)
 	all := make(All, len(rows))
 	for i, row := range rows {
-		all[i] = fromRow(row)
+		all[i] = fromRow(row.Destination, row.Tunnel)
 	}
 	return all, err
 }
@@ -124,7 +126,7 @@ func hold(ctx context.Context, q *queries.Queries, ref outbox.Ref) (Destination,
 	if db.IsMissing(err) {
 		err = fault.New(fault.NotFound, "the destination has been removed")
 	}
-	return fromRow(row), err
+	return fromRow(row.Destination, row.Tunnel), err
 }
 
 // managing runs an admin's work on the destination of a name or an id.
@@ -150,9 +152,9 @@ func (s *Store) managing(
 	})
 }
 
-func fromRow(row queries.Destination) Destination {
+func fromRow(row queries.Destination, tunnelName string) Destination {
 	return Destination{
 		Ref: outbox.Ref{Org: row.OrgID, ID: row.ID}, Name: row.Name, Kind: Kind(row.Kind), Default: row.IsDefault,
-		CreatedAt: row.CreatedAt.UTC(), sealed: row.SealedEndpoint,
+		Tunnel: via.Of(row.TunnelID, tunnelName), CreatedAt: row.CreatedAt.UTC(), sealed: row.SealedEndpoint,
 	}
 }

@@ -130,6 +130,7 @@ func (s *Store) Begin(ctx context.Context, ref outbox.Ref, lease time.Duration) 
 			return err
 		}
 		attempt = &Attempt{outbox.Attempt{Owner: ref, Message: row.ID, At: row.At, Number: row.Attempts + 1, Payload: row.Payload}, d.Kind}
+		attempt.Tunnel = d.Tunnel.Stored()
 		attempt.Endpoint, attempt.Unsealing = d.Open(s.keys, d.sealed)
 		return attempt.note(ctx, q, outbox.Outcome{Reached: outbox.Waiting, Next: time.Now().Add(lease)})
 	})

@@ -72,6 +72,8 @@ type Attempt struct {
 	Number   int32
 	Payload  []byte
 	Endpoint webhook.Endpoint
+	// Tunnel is nil unless the endpoint is behind one.
+	Tunnel *uuid.UUID
 	// Unsealing is set if the endpoint cannot be read.
 	Unsealing error
 }

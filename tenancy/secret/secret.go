@@ -132,9 +132,23 @@ func (k *Keyring) Verify(purpose string, message, given []byte) bool {
 	return slices.ContainsFunc(k.signing, func(key []byte) bool { return hmac.Equal(tag(key, purpose, message), given) })
 }
 
+// Derive returns a 32-byte secret for a subject from each key, the first key's first. Its purpose must
+// be none of Sign's, as tags are not secret.
+func (k *Keyring) Derive(purpose string, subject []byte) [][]byte {
+	derived := make([][]byte, len(k.signing))
+	for i, key := range k.signing {
+		derived[i] = digest(key, purpose, subject)
+	}
+	return derived
+}
+
 func tag(key []byte, purpose string, message []byte) []byte {
+	return digest(key, purpose, message)[:TagBytes]
+}
+
+func digest(key []byte, purpose string, message []byte) []byte {
 	mac := hmac.New(sha256.New, key)
 	mac.Write([]byte(purpose + "\x00"))
 	mac.Write(message)
-	return mac.Sum(nil)[:TagBytes]
+	return mac.Sum(nil)
 }

@@ -16,6 +16,7 @@ import (
 	"example.com/spanglass/tenancy/investigation"
 	"example.com/spanglass/tenancy/outbox"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/tunnel/via"
 )
 
 // maxWatches is an organisation's most. Each takes a call or two a minute from its allowance.
@@ -119,6 +120,9 @@ func (s *Store) save(ctx context.Context, q *queries.Queries, who principal.Prin
 	if err != nil {
 		return Saved{}, err
 	}
+	if err := saveTunnel(ctx, q, w, settings); err != nil {
+		return Saved{}, err
+	}
 	if err := reschedule(ctx, q, w, settings); err != nil {
 		return Saved{}, err
 	}
@@ -130,6 +134,9 @@ func (s *Store) save(ctx context.Context, q *queries.Queries, who principal.Prin
 	if settings.changesWebhook() {
 		said["webhook"] = map[bool]string{true: "set", false: "none"}[w.HasWebhook()]
 	}
+	if !saved.Tunnel.IsZero() {
+		said["tunnel"] = saved.Tunnel.Label()
+	}
 	if len(saved.Destinations)+len(before.Destinations) > 0 {
 		said["destinations"] = strings.Join(saved.Destinations, ", ")
 	}
@@ -137,6 +144,21 @@ func (s *Store) save(ctx context.Context, q *queries.Queries, who principal.Prin
 }
 
 func (s Settings) changesWebhook() bool { return s.WebhookURL != nil || s.WebhookSecret != nil }
+
+// saveTunnel takes a watch that has its new webhook, and still its old tunnel.
+func saveTunnel(ctx context.Context, q *queries.Queries, w Watch, settings Settings) error {
+	keepsURL := w.HasWebhook() && settings.WebhookURL == nil
+	chosen, err := via.ChooseForWebhook(ctx, q, w.Org, settings.Tunnel, w.Tunnel, keepsURL)
+	switch {
+	case err != nil:
+		return err
+	case w.HasWebhook():
+		return q.SetWatchTunnel(ctx, w.Org, w.ID, chosen.Stored())
+	case !chosen.IsZero() && chosen != w.Tunnel:
+		return fault.Invalid("there is a tunnel, but no webhook_url").WithHint("A watch reads through its datasource's own tunnel.")
+	}
+	return q.SetWatchTunnel(ctx, w.Org, w.ID, nil)
+}
 
 // reseal returns the webhook to store, and a secret if it made one.
 func (s *Store) reseal(w Watch, settings Settings) (sealed []byte, made string, err error) {

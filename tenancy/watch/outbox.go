@@ -62,6 +62,7 @@ func (s *Store) Begin(ctx context.Context, ref Ref, lease time.Duration) (attemp
 			Attempt: outbox.Attempt{Owner: ref, Message: row.ID, At: row.At, Number: row.Attempts + 1, Payload: row.Payload},
 			Watch:   w, leasedUntil: time.Now().Add(lease),
 		}
+		attempt.Tunnel = w.Tunnel.Stored()
 		attempt.Endpoint, attempt.Unsealing = w.Open(s.keys, w.sealed)
 		return attempt.note(ctx, q, outbox.Outcome{Reached: outbox.Waiting, Next: attempt.leasedUntil, Failure: row.DeliveryError})
 	})

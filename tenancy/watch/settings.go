@@ -39,6 +39,7 @@ type Settings struct {
 	Investigate  *bool            `json:"investigate,omitempty" doc:"Puts the result of the tool investigate in the firing message"`
 	Destinations []string         `json:"destinations,omitempty" doc:"The names of those that hear when it fires and resolves"`
 	WebhookURL   *string          `json:"webhook_url,omitempty" doc:"Never shown again. An empty one removes the webhook"`
+	Tunnel       *string          `json:"tunnel,omitempty" doc:"The name of the tunnel to post the webhook through; empty for none. A change needs webhook_url again"`
 	// WebhookSecret is generated for a new webhook that has none, and whenever it is given empty.
 	WebhookSecret *string `json:"webhook_secret,omitempty" doc:"whsec_ and base64. If empty, or left out of a new webhook, one is made and shown once"`
 }

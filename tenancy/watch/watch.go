@@ -17,6 +17,7 @@ import (
 	"example.com/spanglass/tenancy/outbox"
 	"example.com/spanglass/tenancy/principal"
 	"example.com/spanglass/tenancy/secret"
+	"example.com/spanglass/tenancy/tunnel/via"
 )
 
 // staleAfter is how long a state is believed with no evaluation.
@@ -46,6 +47,8 @@ type Watch struct {
 	CreatedAt  time.Time
 	// Destinations are the names of those that hear of it.
 	Destinations []string
+	// Tunnel is what its own webhook is posted through.
+	Tunnel via.Tunnel
 	// Phase is the state by the last evaluation that worked, which it has had from Since. A failure leaves it as it is.
 	Phase State
 	Since time.Time
@@ -128,7 +131,7 @@ func (s *Store) Read(
 		if instance != nil && row.Watch.InstanceID != *instance {
 			continue
 		}
-		found, err := fromRow(row.Watch, row.Instance, row.Destinations)
+		found, err := fromRow(row.Watch, row.Instance, row.Tunnel, row.Destinations)
 		if err != nil {
 			return nil, err
 		}
@@ -171,15 +174,15 @@ func get(ctx context.Context, q *queries.Queries, ref Ref) (Watch, error) {
 	if err != nil {
 		return Watch{}, err
 	}
-	return fromRow(row.Watch, row.Instance, row.Destinations)
+	return fromRow(row.Watch, row.Instance, row.Tunnel, row.Destinations)
 }
 
-func fromRow(row queries.Watch, instance string, destinations []string) (Watch, error) {
+func fromRow(row queries.Watch, instance, tunnelName string, destinations []string) (Watch, error) {
 	w := Watch{
 		Ref: Ref{Org: row.OrgID, ID: row.ID}, Name: row.Name, Instance: instance, InstanceID: row.InstanceID, CreatedAt: row.CreatedAt.UTC(),
 		Phase: State(row.Phase), Since: row.PhaseSince.UTC(), Value: row.Value, Notes: row.Notes, EvaluatedAt: db.InUTC(row.EvaluatedAt),
 		failure: row.Failure, revision: row.Revision, sealed: row.SealedWebhook,
-		Destinations: destinations, destinationIDs: row.DestinationIDS,
+		Destinations: destinations, destinationIDs: row.DestinationIDS, Tunnel: via.Of(row.TunnelID, tunnelName),
 	}
 	err := json.Unmarshal(row.Rule, &w.Rule)
 	return w, err

@@ -8,16 +8,22 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"example.com/spanglass/tenancy"
+	"example.com/spanglass/tenancy/datasource"
 	"example.com/spanglass/tenancy/destination"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/tunnel/via"
 	"example.com/spanglass/web/ui"
 )
 
-type pages struct{ store *destination.Store }
+type pages struct {
+	store   *destination.Store
+	sources *datasource.Store
+}
 
 // Mount adds the pages. They name a destination by its id, so a stale one cannot act on a namesake.
-func Mount(admins chi.Router, store *destination.Store) {
-	p := pages{store}
+func Mount(admins chi.Router, stores tenancy.Stores) {
+	p := pages{stores.Destinations, stores.Sources}
 	admins.Get("/destinations", ui.Handle(func(w http.ResponseWriter, r *http.Request) error {
 		return p.list(w, r, form{values: url.Values{"default": {"on"}}})
 	}))
@@ -34,13 +40,14 @@ func Mount(admins chi.Router, store *destination.Store) {
 type form struct {
 	values  url.Values
 	problem error
+	tunnels via.Tunnels
 }
 
 func pageOf(d destination.Destination) string { return "/destinations/" + d.ID.String() }
 
 // settingsOf takes a blank URL to keep the stored one, as that is never put in the form.
 func settingsOf(values url.Values) destination.Settings {
-	settings := destination.Settings{Name: new(values.Get("name")), Default: new(values.Has("default"))}
+	settings := destination.Settings{Name: new(values.Get("name")), Default: new(values.Has("default")), Tunnel: ui.ChosenTunnel(values)}
 	if values.Has("kind") {
 		settings.Kind = new(values.Get("kind"))
 	}
@@ -56,6 +63,9 @@ func settingsOf(values url.Values) destination.Settings {
 func (p pages) list(w http.ResponseWriter, r *http.Request, typed form) error {
 	who, _ := principal.FromContext(r.Context())
 	all, err := p.store.List(r.Context(), who)
+	if err == nil {
+		typed.tunnels, err = p.sources.Tunnels(r.Context(), who)
+	}
 	if err == nil {
 		ui.RenderOutcome(w, r, typed.problem, listPage(all, typed))
 	}
@@ -73,10 +83,13 @@ func (p pages) show(w http.ResponseWriter, r *http.Request, typed form) error {
 		return err
 	}
 	if typed.values == nil {
-		typed.values = url.Values{"name": {found.Name}}
+		typed.values = url.Values{"name": {found.Name}, "tunnel": {found.Tunnel.Label()}}
 		if found.Default {
 			typed.values.Set("default", "on")
 		}
+	}
+	if typed.tunnels, err = p.sources.Tunnels(r.Context(), who); err != nil {
+		return err
 	}
 	messages, err := p.store.Messages(r.Context(), who, found.ID.String())
 	if err == nil {
@@ -89,7 +102,7 @@ func (p pages) create(w http.ResponseWriter, r *http.Request) error {
 	who, _ := principal.FromContext(r.Context())
 	saved, err := p.store.Create(r.Context(), who, settingsOf(r.PostForm))
 	if err != nil {
-		return p.list(w, r, form{r.PostForm, err})
+		return p.list(w, r, form{values: r.PostForm, problem: err})
 	}
 	done(w, r, saved)
 	return nil
@@ -99,7 +112,7 @@ func (p pages) update(w http.ResponseWriter, r *http.Request) error {
 	who, _ := principal.FromContext(r.Context())
 	saved, err := p.store.Update(r.Context(), who, chi.URLParam(r, "destination"), settingsOf(r.PostForm))
 	if err != nil {
-		return p.show(w, r, form{r.PostForm, err})
+		return p.show(w, r, form{values: r.PostForm, problem: err})
 	}
 	done(w, r, saved)
 	return nil

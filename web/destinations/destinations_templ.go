@@ -217,6 +217,10 @@ func listPage(all destination.All, typed form) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
+					templ_7745c5c3_Err = ui.WebhookTunnel(typed.tunnels, typed.values.Get("tunnel")).Render(ctx, templ_7745c5c3_Buffer)
+					if templ_7745c5c3_Err != nil {
+						return templ_7745c5c3_Err
+					}
 					templ_7745c5c3_Err = defaultChoice(typed).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -383,7 +387,7 @@ func destinationPage(d destination.Destination, messages []destination.Message, 
 								var templ_7745c5c3_Var16 string
 								templ_7745c5c3_Var16, templ_7745c5c3_Err = templruntime.NewAttributeExpression(ui.Path(ctx, "/investigations/"+message.Investigation.String())).ResolveURL(ctx)
 								if templ_7745c5c3_Err != nil {
-									return templ.Error{Err: templ_7745c5c3_Err, FileName: `destinations/destinations.templ`, Line: 86, Col: 82}
+									return templ.Error{Err: templ_7745c5c3_Err, FileName: `destinations/destinations.templ`, Line: 87, Col: 82}
 								}
 								_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var16)
 								if templ_7745c5c3_Err != nil {
@@ -396,7 +400,7 @@ func destinationPage(d destination.Destination, messages []destination.Message, 
 								var templ_7745c5c3_Var17 string
 								templ_7745c5c3_Var17, templ_7745c5c3_Err = templ.JoinStringErrs(message.State)
 								if templ_7745c5c3_Err != nil {
-									return templ.Error{Err: templ_7745c5c3_Err, FileName: `destinations/destinations.templ`, Line: 86, Col: 100}
+									return templ.Error{Err: templ_7745c5c3_Err, FileName: `destinations/destinations.templ`, Line: 87, Col: 100}
 								}
 								_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var17))
 								if templ_7745c5c3_Err != nil {
@@ -410,7 +414,7 @@ func destinationPage(d destination.Destination, messages []destination.Message, 
 								var templ_7745c5c3_Var18 string
 								templ_7745c5c3_Var18, templ_7745c5c3_Err = templ.JoinStringErrs(message.State)
 								if templ_7745c5c3_Err != nil {
-									return templ.Error{Err: templ_7745c5c3_Err, FileName: `destinations/destinations.templ`, Line: 88, Col: 24}
+									return templ.Error{Err: templ_7745c5c3_Err, FileName: `destinations/destinations.templ`, Line: 89, Col: 24}
 								}
 								_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var18))
 								if templ_7745c5c3_Err != nil {
@@ -480,6 +484,10 @@ func destinationPage(d destination.Destination, messages []destination.Message, 
 						return templ_7745c5c3_Err
 					}
 					templ_7745c5c3_Err = ui.Input(ui.Field{Name: "url", Label: "URL", Help: "Leave it blank to keep the stored one.", Code: true, Autocomplete: "off"}).Render(ctx, templ_7745c5c3_Buffer)
+					if templ_7745c5c3_Err != nil {
+						return templ_7745c5c3_Err
+					}
+					templ_7745c5c3_Err = ui.WebhookTunnel(typed.tunnels, typed.values.Get("tunnel")).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

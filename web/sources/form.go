@@ -3,6 +3,8 @@ package sources
 import (
 	"cmp"
 	"context"
+	"errors"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -11,6 +13,7 @@ import (
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/tenancy/datasource"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/tunnel/via"
 	"example.com/spanglass/web/ui"
 )
 
@@ -19,6 +22,9 @@ type form struct {
 	kind                datasource.Kind
 	instance, url, mode string
 	instances           datasource.Instances
+	// tunnel is the chosen one of tunnels, or empty.
+	tunnel  string
+	tunnels via.Tunnels
 	// stored is nil for a new datasource.
 	stored   *datasource.Datasource
 	firstRun bool
@@ -41,6 +47,10 @@ func (p pages) readForm(r *http.Request) (f form, err error) {
 	if f.kind, err = datasource.ParseKind(cmp.Or(r.Form.Get("kind"), string(datasource.Prometheus))); err != nil {
 		return f, err
 	}
+	f.tunnel = r.Form.Get("tunnel")
+	if f.tunnels, err = p.store.Tunnels(r.Context(), who); err != nil {
+		return f, err
+	}
 	f.instances, err = p.store.Instances(r.Context(), who.Org)
 	return f, err
 }
@@ -52,8 +62,26 @@ func (p pages) readStored(r *http.Request) (form, error) {
 	}
 	who, _ := principal.FromContext(r.Context())
 	stored, err := p.store.Get(r.Context(), who.Org, f.instance, f.kind)
+	return f.over(r, stored), err
+}
+
+// over fills what the request has left open from a stored datasource.
+func (f form) over(r *http.Request, stored datasource.Datasource) form {
 	f.stored, f.url, f.mode = &stored, cmp.Or(f.url, stored.URL), cmp.Or(f.mode, string(stored.AuthMode))
-	return f, err
+	if !r.Form.Has("tunnel") {
+		f.tunnel = stored.Tunnel.Label()
+	}
+	return f
+}
+
+// offer is where to make a tunnel for the address, if the problem is that the server cannot reach it.
+func (f form) offer(ctx context.Context, problem error) string {
+	address, err := egress.ParseURL(f.url)
+	if err != nil || !errors.Is(problem, egress.ErrOutOfReach) {
+		return ""
+	}
+	port := cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme])
+	return ui.Path(ctx, "/tunnels?"+url.Values{"allow": {net.JoinHostPort(address.Hostname(), port)}}.Encode())
 }
 
 func (p pages) blankForm(w http.ResponseWriter, r *http.Request) error {
@@ -111,7 +139,9 @@ func (f form) finish(w http.ResponseWriter, r *http.Request, done string, err er
 	case err == nil:
 		ui.Done(w, r, f.after(r.Context()), "%s", done)
 	case ui.FromScript(r):
-		return err
+		reply := ui.Failure(r.Context(), err)
+		reply.Offer = f.offer(r.Context(), err)
+		reply.Send(w, ui.Status(err))
 	default:
 		f.problem = err
 		ui.RenderOutcome(w, r, err, formPage(f))
@@ -128,7 +158,7 @@ func (f form) settings(posted url.Values) (settings datasource.Settings, err err
 		return nil
 	}
 	settings = datasource.Settings{
-		URL: new(posted.Get("url")), CA: given("ca", "remove_ca"),
+		URL: new(posted.Get("url")), Tunnel: ui.ChosenTunnel(posted), CA: given("ca", "remove_ca"),
 		ClientCert: given("client_cert", "remove_cert"), ClientKey: given("client_key", "remove_cert"),
 	}
 	if headers := given("headers", "remove_headers"); headers != nil {

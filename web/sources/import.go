@@ -30,7 +30,7 @@ func (p pages) readImport(r *http.Request) (form, error) {
 	f.kind, f.importing = datasource.Grafana, true
 	instance, _ := f.instances.Find(f.instance)
 	if stored, has := instance.Datasource(f.kind); has {
-		f.stored, f.url, f.mode = &stored, cmp.Or(f.url, stored.URL), cmp.Or(f.mode, string(stored.AuthMode))
+		f = f.over(r, stored)
 	}
 	f.mode = cmp.Or(f.mode, string(egress.Bearer))
 	return f, err

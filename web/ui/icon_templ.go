@@ -77,6 +77,7 @@ var iconPaths = map[string]string{
 	"switch":   "M6.5 8 10 4.5 13.5 8M6.5 12l3.5 3.5 3.5-3.5",
 	"terminal": "M4 5.5 8.5 10 4 14.5M10.5 15H16",
 	"theme":    "M16.5 12A7 7 0 1 1 8 3.5c-1.5 5.5 3 10 8.5 8.5",
+	"tunnel":   "M3 16.5v-6a7 7 0 0 1 14 0v6zM7.5 16.5V11a2.5 2.5 0 0 1 5 0v5.5",
 }
 
 var _ = templruntime.GeneratedTemplate

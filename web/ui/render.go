@@ -76,13 +76,18 @@ func Handle(serve func(http.ResponseWriter, *http.Request) error) http.HandlerFu
 
 // Fail sends the error page for err, with only its safe message.
 func Fail(w http.ResponseWriter, r *http.Request, err error) {
-	safe := Safe(r.Context(), err)
 	if FromScript(r) {
 		sayWhenToRetry(w, err)
-		Reply{Tone: Bad, Message: Sentence(safe.Message), Hint: safe.Hint}.Send(w, Status(err))
+		Failure(r.Context(), err).Send(w, Status(err))
 		return
 	}
-	RenderOutcome(w, r, err, errorPage(Status(err), safe))
+	RenderOutcome(w, r, err, errorPage(Status(err), Safe(r.Context(), err)))
+}
+
+// Failure is the Reply for err, with only its safe message.
+func Failure(ctx context.Context, err error) Reply {
+	safe := Safe(ctx, err)
+	return Reply{Tone: Bad, Message: Sentence(safe.Message), Hint: safe.Hint}
 }
 
 // NotFound sends the one page for all that does not exist or is not the viewer's to know of.

@@ -51,6 +51,7 @@ func navigation() []section {
 			{label: "Watches", page: "/watches", icon: "eye"},
 			{label: "Drop rules", page: "/drop-rules", icon: "funnel"},
 			{label: "Datasources", page: "/datasources", icon: "database", adminOnly: true},
+			{label: "Tunnels", page: "/tunnels", icon: "tunnel", adminOnly: true},
 		}},
 		{"Access", []entry{
 			{label: "Tokens", page: "/tokens", icon: "key", adminOnly: true},

@@ -15,7 +15,9 @@ import (
 	"example.com/spanglass/internal/timespec"
 	"example.com/spanglass/tenancy/datasource"
 	"example.com/spanglass/tenancy/destination"
+	"example.com/spanglass/tenancy/tunnel/via"
 	"example.com/spanglass/tenancy/watch"
+	"example.com/spanglass/web/ui"
 )
 
 // A form is the page that makes a watch, or changes the stored one.
@@ -24,6 +26,7 @@ type form struct {
 	values       url.Values
 	instances    datasource.Instances
 	destinations destination.All
+	tunnels      via.Tunnels
 	problem      error
 }
 
@@ -39,7 +42,7 @@ func formOf(w watch.Watch) url.Values {
 		"where": {strings.Join(termTexts(w.Where), "\n")}, "among": {strings.Join(termTexts(w.Among), "\n")},
 		"threshold": {strconv.FormatFloat(w.Threshold, 'f', -1, 64)},
 		"window":    {timespec.FormatDuration(w.Window())}, "hold": {timespec.FormatDuration(w.Hold())},
-		"destination": w.Destinations,
+		"destination": w.Destinations, "tunnel": {w.Tunnel.Label()},
 	}
 	if w.Investigate {
 		values.Set("investigate", "on")
@@ -60,7 +63,7 @@ func settingsOf(values url.Values) (watch.Settings, error) {
 	settings := watch.Settings{
 		Name: text("name"), Signal: text("signal"), Measure: text("measure"), Comparison: text("comparison"),
 		Window: text("window"), Hold: text("hold"), Severity: text("severity"), Investigate: new(values.Has("investigate")),
-		Destinations: append([]string{}, values["destination"]...),
+		Destinations: append([]string{}, values["destination"]...), Tunnel: ui.ChosenTunnel(values),
 	}
 	if strings.TrimSpace(values.Get("webhook_url")) != "" {
 		settings.WebhookURL = text("webhook_url")

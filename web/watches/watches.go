@@ -11,6 +11,7 @@ import (
 
 	"example.com/spanglass/tenancy"
 	"example.com/spanglass/tenancy/access"
+	"example.com/spanglass/tenancy/datasource"
 	"example.com/spanglass/tenancy/destination"
 	"example.com/spanglass/tenancy/principal"
 	"example.com/spanglass/tenancy/watch"
@@ -20,12 +21,13 @@ import (
 type pages struct {
 	store        *watch.Store
 	destinations *destination.Store
+	sources      *datasource.Store
 	tenants      *access.Directory
 }
 
 // Mount adds the pages. Members can read them, since a webhook's link may reach anyone who is on call.
 func Mount(members, admins chi.Router, stores tenancy.Stores, tenants *access.Directory) {
-	p := pages{stores.Watches, stores.Destinations, tenants}
+	p := pages{stores.Watches, stores.Destinations, stores.Sources, tenants}
 	members.Get("/watches", ui.Handle(p.list))
 	members.Get("/watches/{watch}", ui.Handle(p.show))
 	admins.Get("/watches/new", ui.Handle(func(w http.ResponseWriter, r *http.Request) error {
@@ -85,6 +87,9 @@ func (p pages) form(w http.ResponseWriter, r *http.Request, shown form) error {
 	}
 	shown.instances = caller.Instances()
 	if shown.destinations, err = p.destinations.List(r.Context(), caller.Principal()); err != nil {
+		return err
+	}
+	if shown.tunnels, err = p.sources.Tunnels(r.Context(), caller.Principal()); err != nil {
 		return err
 	}
 	ui.RenderOutcome(w, r, shown.problem, formPage(shown))

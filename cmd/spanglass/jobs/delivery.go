@@ -7,7 +7,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"example.com/spanglass/connectors/egress"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/tenancy/destination"
 	"example.com/spanglass/tenancy/notice"
@@ -85,7 +84,7 @@ func (r *watcher) post(ctx context.Context, sent *letter) *fault.Error {
 	posting, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(postGrace, cancel) })()
-	via := egress.Config{Dial: r.Network.Guard.With(caller.Org().EgressAllow).DialContext}
+	via := r.Network.Via(sent.Owner.Org, caller.Org().EgressAllow, sent.Tunnel)
 	return sent.Endpoint.Post(posting, via, "msg_"+sent.Message.String(), body, sent.final...)
 }
 

@@ -27,11 +27,12 @@ func (s *Server) Serve(ctx context.Context, public, ops net.Listener) error {
 	calls, cutOff := context.WithCancel(lasting)
 	defer cutOff()
 	listen := func(ctx context.Context) { s.config.DB.Listen(ctx, s.config.Log) }
-	writers := startLoops(lasting, listen, s.audit.Run, s.uses.Run)
+	writers := startLoops(lasting, listen, s.audit.Run, s.uses.Run, s.tunnels.Run)
 	jobs := startLoops(lasting, s.jobs.Run)
 
 	failures := make(chan error, 2)
 	publicServer, opsServer := s.httpServer(calls, s.public), s.httpServer(calls, s.ops)
+	publicServer.Addr = public.Addr().String() // a tunnel's lease is worked out from it
 	go func() { failures <- publicServer.Serve(public) }()
 	if ops != nil {
 		go func() { failures <- opsServer.Serve(ops) }()
@@ -44,6 +45,7 @@ func (s *Server) Serve(ctx context.Context, public, ops net.Listener) error {
 
 	s.draining.Store(true)
 	s.config.Log.Info("draining")
+	s.tunnels.Drain()
 	time.Sleep(s.config.DrainDelay)
 
 	// Jobs make calls too, so they must end before the last of the audit log is written.
@@ -54,6 +56,8 @@ func (s *Server) Serve(ctx context.Context, public, ops net.Listener) error {
 	if !jobs.wait(draining) {
 		s.config.Log.Warn("the background jobs did not stop in time")
 	}
+	// Shutdown ignores WebSockets. They carry this replica's calls until here, and may still carry others'.
+	s.tunnels.Stop(draining)
 
 	flushing, stopFlushing := context.WithTimeout(lasting, flushTimeout)
 	defer stopFlushing()

@@ -39,6 +39,7 @@ import (
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/secret"
 	"example.com/spanglass/tenancy/token"
+	"example.com/spanglass/tenancy/tunnel/hub"
 	"example.com/spanglass/web"
 	"example.com/spanglass/web/signin"
 )
@@ -77,6 +78,8 @@ type Config struct {
 	SharedLimits *limit.Shared
 	// DrainDelay is how long a replica that is told to stop goes on accepting, while it reports that it is not ready.
 	DrainDelay time.Duration
+	// Advertise, if set, is the host and port at which other replicas reach this one.
+	Advertise string
 }
 
 // Server is one replica.
@@ -85,6 +88,7 @@ type Server struct {
 	audit       *audit.Queue
 	uses        *token.Uses
 	jobs        *jobs.Runner
+	tunnels     *hub.Host
 	router      chi.Router
 	public, ops http.Handler
 	draining    atomic.Bool
@@ -109,6 +113,9 @@ func New(config Config) (*Server, error) {
 		})
 	}
 
+	s.tunnels = hostTunnels(config, s.audit, metrics)
+	config.Network.Tunnel = s.tunnels.Dialer
+
 	stores := tenancy.NewStores(config.DB, config.Keys, config.Network)
 	stores.People = person.NewStore(config.DB, config.Keys, config.People)
 	tenants := access.NewDirectory(stores)
@@ -132,7 +139,7 @@ func New(config Config) (*Server, error) {
 	routes := api.Config{
 		PublicURL: config.PublicURL, MCP: endpoint, Tokens: token.NewVerifier(config.DB, time.Now), Tenants: tenants,
 		Grants: grant.NewVerifier(config.DB), Uses: s.uses, Ready: s.ready, Log: config.Log, Metrics: metrics,
-		Audit: s.audit,
+		Audit: s.audit, Tunnels: s.tunnels,
 	}
 	routes.Admin = admin.Config{
 		Stores: stores, Runner: runner, PublicURL: config.PublicURL, Log: config.Log,

@@ -1,14 +1,15 @@
 -- name: SaveDatasource :one
-INSERT INTO datasources (org_id, id, instance_id, kind, url, sealed_auth, auth_mode, header_names, has_ca, has_client_cert)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+INSERT INTO datasources (org_id, id, instance_id, kind, url, sealed_auth, auth_mode, header_names, has_ca, has_client_cert, tunnel_id)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 ON CONFLICT (org_id, id) DO UPDATE
 SET url = excluded.url, sealed_auth = excluded.sealed_auth, auth_mode = excluded.auth_mode,
     header_names = excluded.header_names, has_ca = excluded.has_ca, has_client_cert = excluded.has_client_cert,
-    updated_at = now()
+    tunnel_id = excluded.tunnel_id, updated_at = now()
 RETURNING *;
 
 -- name: ListDatasources :many
-SELECT * FROM datasources WHERE org_id = $1 ORDER BY kind, id;
+SELECT sqlc.embed(d), coalesce((SELECT t.name FROM tunnels t WHERE t.org_id = d.org_id AND t.id = d.tunnel_id), '')::text AS tunnel
+FROM datasources d WHERE d.org_id = $1 ORDER BY d.kind, d.id;
 
 -- name: RemoveDatasource :exec
 DELETE FROM datasources WHERE org_id = $1 AND id = $2;

@@ -10,31 +10,39 @@ import (
 )
 
 const listDatasources = `-- name: ListDatasources :many
-SELECT org_id, id, instance_id, kind, url, sealed_auth, auth_mode, header_names, has_ca, has_client_cert, created_at, updated_at FROM datasources WHERE org_id = $1 ORDER BY kind, id
+SELECT d.org_id, d.id, d.instance_id, d.kind, d.url, d.sealed_auth, d.auth_mode, d.header_names, d.has_ca, d.has_client_cert, d.created_at, d.updated_at, d.tunnel_id, coalesce((SELECT t.name FROM tunnels t WHERE t.org_id = d.org_id AND t.id = d.tunnel_id), '')::text AS tunnel
+FROM datasources d WHERE d.org_id = $1 ORDER BY d.kind, d.id
 `
 
-func (q *Queries) ListDatasources(ctx context.Context, orgID uuid.UUID) ([]Datasource, error) {
+type ListDatasourcesRow struct {
+	Datasource Datasource
+	Tunnel     string
+}
+
+func (q *Queries) ListDatasources(ctx context.Context, orgID uuid.UUID) ([]ListDatasourcesRow, error) {
 	rows, err := q.db.Query(ctx, listDatasources, orgID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Datasource
+	var items []ListDatasourcesRow
 	for rows.Next() {
-		var i Datasource
+		var i ListDatasourcesRow
 		if err := rows.Scan(
-			&i.OrgID,
-			&i.ID,
-			&i.InstanceID,
-			&i.Kind,
-			&i.URL,
-			&i.SealedAuth,
-			&i.AuthMode,
-			&i.HeaderNames,
-			&i.HasCA,
-			&i.HasClientCert,
-			&i.CreatedAt,
-			&i.UpdatedAt,
+			&i.Datasource.OrgID,
+			&i.Datasource.ID,
+			&i.Datasource.InstanceID,
+			&i.Datasource.Kind,
+			&i.Datasource.URL,
+			&i.Datasource.SealedAuth,
+			&i.Datasource.AuthMode,
+			&i.Datasource.HeaderNames,
+			&i.Datasource.HasCA,
+			&i.Datasource.HasClientCert,
+			&i.Datasource.CreatedAt,
+			&i.Datasource.UpdatedAt,
+			&i.Datasource.TunnelID,
+			&i.Tunnel,
 		); err != nil {
 			return nil, err
 		}
@@ -94,13 +102,13 @@ func (q *Queries) ResealDatasource(ctx context.Context, orgID uuid.UUID, iD uuid
 }
 
 const saveDatasource = `-- name: SaveDatasource :one
-INSERT INTO datasources (org_id, id, instance_id, kind, url, sealed_auth, auth_mode, header_names, has_ca, has_client_cert)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+INSERT INTO datasources (org_id, id, instance_id, kind, url, sealed_auth, auth_mode, header_names, has_ca, has_client_cert, tunnel_id)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 ON CONFLICT (org_id, id) DO UPDATE
 SET url = excluded.url, sealed_auth = excluded.sealed_auth, auth_mode = excluded.auth_mode,
     header_names = excluded.header_names, has_ca = excluded.has_ca, has_client_cert = excluded.has_client_cert,
-    updated_at = now()
-RETURNING org_id, id, instance_id, kind, url, sealed_auth, auth_mode, header_names, has_ca, has_client_cert, created_at, updated_at
+    tunnel_id = excluded.tunnel_id, updated_at = now()
+RETURNING org_id, id, instance_id, kind, url, sealed_auth, auth_mode, header_names, has_ca, has_client_cert, created_at, updated_at, tunnel_id
 `
 
 type SaveDatasourceParams struct {
@@ -114,6 +122,7 @@ type SaveDatasourceParams struct {
 	HeaderNames   []string
 	HasCA         bool
 	HasClientCert bool
+	TunnelID      *uuid.UUID
 }
 
 func (q *Queries) SaveDatasource(ctx context.Context, arg SaveDatasourceParams) (Datasource, error) {
@@ -128,6 +137,7 @@ func (q *Queries) SaveDatasource(ctx context.Context, arg SaveDatasourceParams) 
 		arg.HeaderNames,
 		arg.HasCA,
 		arg.HasClientCert,
+		arg.TunnelID,
 	)
 	var i Datasource
 	err := row.Scan(
@@ -143,6 +153,7 @@ func (q *Queries) SaveDatasource(ctx context.Context, arg SaveDatasourceParams) 
 		&i.HasClientCert,
 		&i.CreatedAt,
 		&i.UpdatedAt,
+		&i.TunnelID,
 	)
 	return i, err
 }

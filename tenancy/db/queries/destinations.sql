@@ -1,13 +1,15 @@
 -- name: ListDestinations :many
-SELECT * FROM destinations WHERE org_id = $1 ORDER BY lower(name);
+SELECT sqlc.embed(d), coalesce((SELECT t.name FROM tunnels t WHERE t.org_id = d.org_id AND t.id = d.tunnel_id), '')::text AS tunnel
+FROM destinations d WHERE d.org_id = $1 ORDER BY lower(d.name);
 
 -- name: HoldDestination :one
-SELECT * FROM destinations WHERE org_id = $1 AND id = $2 FOR NO KEY UPDATE;
+SELECT sqlc.embed(d), coalesce((SELECT t.name FROM tunnels t WHERE t.org_id = d.org_id AND t.id = d.tunnel_id), '')::text AS tunnel
+FROM destinations d WHERE d.org_id = $1 AND d.id = $2 FOR NO KEY UPDATE;
 
 -- name: SaveDestination :one
-INSERT INTO destinations (org_id, id, name, kind, is_default, sealed_endpoint) VALUES ($1, $2, $3, $4, $5, $6)
+INSERT INTO destinations (org_id, id, name, kind, is_default, sealed_endpoint, tunnel_id) VALUES ($1, $2, $3, $4, $5, $6, $7)
 ON CONFLICT (org_id, id) DO UPDATE
-SET name = excluded.name, is_default = excluded.is_default, sealed_endpoint = excluded.sealed_endpoint
+SET name = excluded.name, is_default = excluded.is_default, sealed_endpoint = excluded.sealed_endpoint, tunnel_id = excluded.tunnel_id
 RETURNING *;
 
 -- name: DeleteDestination :exec

@@ -135,20 +135,28 @@ func (q *Queries) HastenDestinationMessages(ctx context.Context, orgID uuid.UUID
 }
 
 const holdDestination = `-- name: HoldDestination :one
-SELECT org_id, id, name, kind, is_default, sealed_endpoint, created_at FROM destinations WHERE org_id = $1 AND id = $2 FOR NO KEY UPDATE
+SELECT d.org_id, d.id, d.name, d.kind, d.is_default, d.sealed_endpoint, d.created_at, d.tunnel_id, coalesce((SELECT t.name FROM tunnels t WHERE t.org_id = d.org_id AND t.id = d.tunnel_id), '')::text AS tunnel
+FROM destinations d WHERE d.org_id = $1 AND d.id = $2 FOR NO KEY UPDATE
 `
 
-func (q *Queries) HoldDestination(ctx context.Context, orgID uuid.UUID, iD uuid.UUID) (Destination, error) {
+type HoldDestinationRow struct {
+	Destination Destination
+	Tunnel      string
+}
+
+func (q *Queries) HoldDestination(ctx context.Context, orgID uuid.UUID, iD uuid.UUID) (HoldDestinationRow, error) {
 	row := q.db.QueryRow(ctx, holdDestination, orgID, iD)
-	var i Destination
+	var i HoldDestinationRow
 	err := row.Scan(
-		&i.OrgID,
-		&i.ID,
-		&i.Name,
-		&i.Kind,
-		&i.IsDefault,
-		&i.SealedEndpoint,
-		&i.CreatedAt,
+		&i.Destination.OrgID,
+		&i.Destination.ID,
+		&i.Destination.Name,
+		&i.Destination.Kind,
+		&i.Destination.IsDefault,
+		&i.Destination.SealedEndpoint,
+		&i.Destination.CreatedAt,
+		&i.Destination.TunnelID,
+		&i.Tunnel,
 	)
 	return i, err
 }
@@ -197,26 +205,34 @@ func (q *Queries) ListDestinationMessages(ctx context.Context, orgID uuid.UUID, 
 }
 
 const listDestinations = `-- name: ListDestinations :many
-SELECT org_id, id, name, kind, is_default, sealed_endpoint, created_at FROM destinations WHERE org_id = $1 ORDER BY lower(name)
+SELECT d.org_id, d.id, d.name, d.kind, d.is_default, d.sealed_endpoint, d.created_at, d.tunnel_id, coalesce((SELECT t.name FROM tunnels t WHERE t.org_id = d.org_id AND t.id = d.tunnel_id), '')::text AS tunnel
+FROM destinations d WHERE d.org_id = $1 ORDER BY lower(d.name)
 `
 
-func (q *Queries) ListDestinations(ctx context.Context, orgID uuid.UUID) ([]Destination, error) {
+type ListDestinationsRow struct {
+	Destination Destination
+	Tunnel      string
+}
+
+func (q *Queries) ListDestinations(ctx context.Context, orgID uuid.UUID) ([]ListDestinationsRow, error) {
 	rows, err := q.db.Query(ctx, listDestinations, orgID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Destination
+	var items []ListDestinationsRow
 	for rows.Next() {
-		var i Destination
+		var i ListDestinationsRow
 		if err := rows.Scan(
-			&i.OrgID,
-			&i.ID,
-			&i.Name,
-			&i.Kind,
-			&i.IsDefault,
-			&i.SealedEndpoint,
-			&i.CreatedAt,
+			&i.Destination.OrgID,
+			&i.Destination.ID,
+			&i.Destination.Name,
+			&i.Destination.Kind,
+			&i.Destination.IsDefault,
+			&i.Destination.SealedEndpoint,
+			&i.Destination.CreatedAt,
+			&i.Destination.TunnelID,
+			&i.Tunnel,
 		); err != nil {
 			return nil, err
 		}
@@ -229,10 +245,10 @@ func (q *Queries) ListDestinations(ctx context.Context, orgID uuid.UUID) ([]Dest
 }
 
 const saveDestination = `-- name: SaveDestination :one
-INSERT INTO destinations (org_id, id, name, kind, is_default, sealed_endpoint) VALUES ($1, $2, $3, $4, $5, $6)
+INSERT INTO destinations (org_id, id, name, kind, is_default, sealed_endpoint, tunnel_id) VALUES ($1, $2, $3, $4, $5, $6, $7)
 ON CONFLICT (org_id, id) DO UPDATE
-SET name = excluded.name, is_default = excluded.is_default, sealed_endpoint = excluded.sealed_endpoint
-RETURNING org_id, id, name, kind, is_default, sealed_endpoint, created_at
+SET name = excluded.name, is_default = excluded.is_default, sealed_endpoint = excluded.sealed_endpoint, tunnel_id = excluded.tunnel_id
+RETURNING org_id, id, name, kind, is_default, sealed_endpoint, created_at, tunnel_id
 `
 
 type SaveDestinationParams struct {
@@ -242,6 +258,7 @@ type SaveDestinationParams struct {
 	Kind           string
 	IsDefault      bool
 	SealedEndpoint []byte
+	TunnelID       *uuid.UUID
 }
 
 func (q *Queries) SaveDestination(ctx context.Context, arg SaveDestinationParams) (Destination, error) {
@@ -252,6 +269,7 @@ func (q *Queries) SaveDestination(ctx context.Context, arg SaveDestinationParams
 		arg.Kind,
 		arg.IsDefault,
 		arg.SealedEndpoint,
+		arg.TunnelID,
 	)
 	var i Destination
 	err := row.Scan(
@@ -262,6 +280,7 @@ func (q *Queries) SaveDestination(ctx context.Context, arg SaveDestinationParams
 		&i.IsDefault,
 		&i.SealedEndpoint,
 		&i.CreatedAt,
+		&i.TunnelID,
 	)
 	return i, err
 }

@@ -123,6 +123,7 @@ type Datasource struct {
 	HasClientCert bool
 	CreatedAt     time.Time
 	UpdatedAt     time.Time
+	TunnelID      *uuid.UUID
 }
 
 type Destination struct {
@@ -133,6 +134,7 @@ type Destination struct {
 	IsDefault      bool
 	SealedEndpoint []byte
 	CreatedAt      time.Time
+	TunnelID       *uuid.UUID
 }
 
 type DestinationMessage struct {
@@ -316,6 +318,29 @@ type Token struct {
 	DefaultInstanceID *uuid.UUID
 }
 
+type Tunnel struct {
+	OrgID     uuid.UUID
+	ID        uuid.UUID
+	Name      string
+	Hash      []byte
+	CreatedAt time.Time
+}
+
+type TunnelLease struct {
+	OrgID          uuid.UUID
+	ID             uuid.UUID
+	TunnelID       uuid.UUID
+	ReplicaID      uuid.UUID
+	ReplicaAddress string
+	ClientID       string
+	ClientHost     string
+	ClientVersion  string
+	ClientAllow    []string
+	ClientAddress  string
+	ConnectedAt    time.Time
+	EndedAt        *time.Time
+}
+
 type Watch struct {
 	OrgID          uuid.UUID
 	ID             uuid.UUID
@@ -333,6 +358,7 @@ type Watch struct {
 	EvaluatedAt    *time.Time
 	DestinationIDS []uuid.UUID
 	TeamID         *uuid.UUID
+	TunnelID       *uuid.UUID
 }
 
 type WatchEvent struct {

@@ -47,6 +47,8 @@ WITH members AS (
     DELETE FROM destination_schedule s WHERE s.org_id = @id
 ), investigating AS (
     DELETE FROM investigation_schedule s WHERE s.org_id = @id
+), tunnelling AS (
+    DELETE FROM tunnels u WHERE u.org_id = @id
 ), credentials AS (
     DELETE FROM tokens t WHERE t.org_id = @id AND t.id IN (
         SELECT first.id FROM tokens first WHERE first.org_id = @id ORDER BY first.revoked_at NULLS FIRST LIMIT @most

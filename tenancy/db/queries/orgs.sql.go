@@ -76,6 +76,8 @@ WITH members AS (
     DELETE FROM destination_schedule s WHERE s.org_id = $1
 ), investigating AS (
     DELETE FROM investigation_schedule s WHERE s.org_id = $1
+), tunnelling AS (
+    DELETE FROM tunnels u WHERE u.org_id = $1
 ), credentials AS (
     DELETE FROM tokens t WHERE t.org_id = $1 AND t.id IN (
         SELECT first.id FROM tokens first WHERE first.org_id = $1 ORDER BY first.revoked_at NULLS FIRST LIMIT $2

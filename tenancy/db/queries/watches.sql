@@ -1,14 +1,16 @@
 -- name: ListWatches :many
 SELECT sqlc.embed(w), i.name AS instance, ARRAY(
     SELECT d.name FROM destinations d WHERE d.org_id = w.org_id AND d.id = ANY (w.destination_ids) ORDER BY lower(d.name)
-)::text[] AS destinations FROM watches w
+)::text[] AS destinations, coalesce((SELECT t.name FROM tunnels t WHERE t.org_id = w.org_id AND t.id = w.tunnel_id), '')::text AS tunnel
+FROM watches w
 JOIN instances i ON i.org_id = w.org_id AND i.id = w.instance_id
 WHERE w.org_id = $1 ORDER BY lower(w.name), w.id;
 
 -- name: GetWatch :one
 SELECT sqlc.embed(w), i.name AS instance, ARRAY(
     SELECT d.name FROM destinations d WHERE d.org_id = w.org_id AND d.id = ANY (w.destination_ids) ORDER BY lower(d.name)
-)::text[] AS destinations FROM watches w
+)::text[] AS destinations, coalesce((SELECT t.name FROM tunnels t WHERE t.org_id = w.org_id AND t.id = w.tunnel_id), '')::text AS tunnel
+FROM watches w
 JOIN instances i ON i.org_id = w.org_id AND i.id = w.instance_id
 WHERE w.org_id = $1 AND w.id = $2;
 

@@ -208,9 +208,10 @@ func (q *Queries) FirstWaitingWatchEvent(ctx context.Context, orgID uuid.UUID, w
 }
 
 const getWatch = `-- name: GetWatch :one
-SELECT w.org_id, w.id, w.instance_id, w.name, w.rule, w.revision, w.sealed_webhook, w.created_at, w.phase, w.phase_since, w.failure, w.value, w.notes, w.evaluated_at, w.destination_ids, w.team_id, i.name AS instance, ARRAY(
+SELECT w.org_id, w.id, w.instance_id, w.name, w.rule, w.revision, w.sealed_webhook, w.created_at, w.phase, w.phase_since, w.failure, w.value, w.notes, w.evaluated_at, w.destination_ids, w.team_id, w.tunnel_id, i.name AS instance, ARRAY(
     SELECT d.name FROM destinations d WHERE d.org_id = w.org_id AND d.id = ANY (w.destination_ids) ORDER BY lower(d.name)
-)::text[] AS destinations FROM watches w
+)::text[] AS destinations, coalesce((SELECT t.name FROM tunnels t WHERE t.org_id = w.org_id AND t.id = w.tunnel_id), '')::text AS tunnel
+FROM watches w
 JOIN instances i ON i.org_id = w.org_id AND i.id = w.instance_id
 WHERE w.org_id = $1 AND w.id = $2
 `
@@ -219,6 +220,7 @@ type GetWatchRow struct {
 	Watch        Watch
 	Instance     string
 	Destinations []string
+	Tunnel       string
 }
 
 func (q *Queries) GetWatch(ctx context.Context, orgID uuid.UUID, iD uuid.UUID) (GetWatchRow, error) {
@@ -241,8 +243,10 @@ func (q *Queries) GetWatch(ctx context.Context, orgID uuid.UUID, iD uuid.UUID) (
 		&i.Watch.EvaluatedAt,
 		&i.Watch.DestinationIDS,
 		&i.Watch.TeamID,
+		&i.Watch.TunnelID,
 		&i.Instance,
 		&i.Destinations,
+		&i.Tunnel,
 	)
 	return i, err
 }
@@ -351,9 +355,10 @@ func (q *Queries) ListWatchEvents(ctx context.Context, orgID uuid.UUID, watchID 
 }
 
 const listWatches = `-- name: ListWatches :many
-SELECT w.org_id, w.id, w.instance_id, w.name, w.rule, w.revision, w.sealed_webhook, w.created_at, w.phase, w.phase_since, w.failure, w.value, w.notes, w.evaluated_at, w.destination_ids, w.team_id, i.name AS instance, ARRAY(
+SELECT w.org_id, w.id, w.instance_id, w.name, w.rule, w.revision, w.sealed_webhook, w.created_at, w.phase, w.phase_since, w.failure, w.value, w.notes, w.evaluated_at, w.destination_ids, w.team_id, w.tunnel_id, i.name AS instance, ARRAY(
     SELECT d.name FROM destinations d WHERE d.org_id = w.org_id AND d.id = ANY (w.destination_ids) ORDER BY lower(d.name)
-)::text[] AS destinations FROM watches w
+)::text[] AS destinations, coalesce((SELECT t.name FROM tunnels t WHERE t.org_id = w.org_id AND t.id = w.tunnel_id), '')::text AS tunnel
+FROM watches w
 JOIN instances i ON i.org_id = w.org_id AND i.id = w.instance_id
 WHERE w.org_id = $1 ORDER BY lower(w.name), w.id
 `
@@ -362,6 +367,7 @@ type ListWatchesRow struct {
 	Watch        Watch
 	Instance     string
 	Destinations []string
+	Tunnel       string
 }
 
 func (q *Queries) ListWatches(ctx context.Context, orgID uuid.UUID) ([]ListWatchesRow, error) {
@@ -390,8 +396,10 @@ func (q *Queries) ListWatches(ctx context.Context, orgID uuid.UUID) ([]ListWatch
 			&i.Watch.EvaluatedAt,
 			&i.Watch.DestinationIDS,
 			&i.Watch.TeamID,
+			&i.Watch.TunnelID,
 			&i.Instance,
 			&i.Destinations,
+			&i.Tunnel,
 		); err != nil {
 			return nil, err
 		}

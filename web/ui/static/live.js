@@ -35,7 +35,21 @@ for (const form of document.querySelectorAll("form[data-then]")) {
     form.ariaBusy = null;
     show(outcome, reply);
     outcome.hidden = false;
-    outcome.scrollIntoView({ block: "nearest" });
+    const offer = form.querySelector("[data-offer]");
+    if (offer) offer.hidden = !reply.offer;
+    if (offer && reply.offer) offer.querySelector("a").href = reply.offer;
+    (reply.offer ? offer : outcome).scrollIntoView({ block: "nearest" });
+  });
+}
+
+// What was made in another tab can be chosen on coming back, with nothing that was typed here lost.
+for (const select of document.querySelectorAll("select[data-options]")) {
+  addEventListener("focus", async () => {
+    for (const name of (await ask(select.dataset.options))?.names ?? []) {
+      if ([...select.options].some((option) => option.value === name)) continue;
+      select.add(new Option(name, name));
+      if (!select.value && select.form.querySelector("[data-offer]:not([hidden])")) select.value = name;
+    }
   });
 }
 
@@ -59,7 +73,7 @@ for (let workers = 0; workers < 3; workers++) {
   })();
 }
 
-// Waiting for a call slows down, so that a forgotten tab costs the server little.
+// Waiting for a call or a client slows down, so that a forgotten tab costs the server little.
 for (const place of document.querySelectorAll("[data-watch]")) {
   (async () => {
     for (let wait = 500; ; wait = Math.min(wait * 1.05, 15000)) {
@@ -68,6 +82,7 @@ for (const place of document.querySelectorAll("[data-watch]")) {
       const reply = await ask(place.dataset.watch);
       if (!reply) return show(place, { tone: "warn", message: "You are signed out." });
       if (reply.message !== place.querySelector("[data-message]").textContent) show(place, reply);
+      if (reply.tone === "good" && "reload" in place.dataset) return location.reload();
       if (reply.tone === "good" || reply.tone === "bad") return;
     }
   })();

@@ -1,0 +1,55 @@
+package egress
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+
+	"example.com/spanglass/internal/fault"
+	"example.com/spanglass/internal/tunnelwire"
+)
+
+// Carried is a connection inside a tunnel's, which may end for reasons of its own.
+type Carried interface {
+	net.Conn
+	// OnShed sets what the tunnel calls, perhaps often, to have the connection closed once it is idle.
+	OnShed(func())
+	// OnCut sets what is called before a read reports that the tunnel broke.
+	OnCut(func())
+}
+
+// TunnelError is a tunnel's reason for not reaching a backend, to which a Client adds the backend's name.
+type TunnelError struct{ Reason *fault.Error }
+
+func (e *TunnelError) Error() string { return e.Reason.Message }
+
+func (e *TunnelError) about(who string) *fault.Error {
+	named := *e.Reason
+	named.Message, named.Cause = "cannot reach "+who+": "+named.Message, e
+	return &named
+}
+
+// sentOnce stops net/http from sending a request again when the tunnel breaks under it. It would take
+// that for a backend closing an idle connection, but this backend may well have got the request.
+func sentOnce(request *http.Request) *http.Request {
+	ctx, abandon := context.WithCancelCause(request.Context()) // whoever sends it ends the parent
+	return request.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn: func(got httptrace.GotConnInfo) {
+			if carried, ok := innermost(got.Conn).(Carried); ok {
+				carried.OnCut(func() { abandon(tunnelwire.ErrCut) })
+			}
+		},
+	}))
+}
+
+func innermost(conn net.Conn) net.Conn {
+	if secured, ok := conn.(*tls.Conn); ok {
+		conn = secured.NetConn()
+	}
+	if counted, ok := conn.(*countedConn); ok {
+		return counted.Conn
+	}
+	return conn
+}
