@@ -72,6 +72,10 @@ func (b *bearerCheck) require(next http.Handler) http.Handler {
 		ctx := principal.WithCheck(r.Context(), func(ctx context.Context) error {
 			return b.recheck(ctx, shown, who)
 		})
+		if ctx, err = b.tenants.Tether(ctx, who); err != nil {
+			b.reject(w, r, err)
+			return
+		}
 		next.ServeHTTP(w, r.WithContext(principal.NewContext(ctx, who)))
 	})
 }

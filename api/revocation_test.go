@@ -17,6 +17,7 @@ import (
 	"example.com/spanglass/tenancy/grant"
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/team"
 	"example.com/spanglass/tenancy/token"
 )
 
@@ -108,6 +109,18 @@ func endings(first *testenv.Server) map[string]start {
 			// People.Remove would end the session as well.
 			return inPlayground(t, member.On(on)),
 				func() { runSQL(t, first, "DELETE FROM memberships WHERE org_id = $1", org.ID) }
+		},
+		"what team pay may see has changed": func(t *testing.T, org *testenv.Org, on *testenv.Server) (func() string, func()) {
+			agent := org.TeamAgent(t, "pay", team.Settings{Logs: []string{"namespace=pay,ship"}})
+			return overMCP(t, agent.On(on)), func() {
+				_, err := first.Teams.Update(t.Context(), org.Operator, "pay", team.Settings{Logs: []string{"namespace=pay"}})
+				must(t, err)
+			}
+		},
+		"teams have changed": func(t *testing.T, org *testenv.Org, on *testenv.Server) (func() string, func()) {
+			member := org.Member(t, person.RoleMember)
+			org.Team(t, "pay", team.Settings{})
+			return inPlayground(t, member.On(on)), func() { org.Join(t, member, "pay") }
 		},
 		"role has been lowered": func(t *testing.T, org *testenv.Org, on *testenv.Server) (func() string, func()) {
 			member := org.Member(t, person.RoleAdmin)

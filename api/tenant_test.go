@@ -22,6 +22,7 @@ import (
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/plan"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/team"
 	"example.com/spanglass/tenancy/token"
 	"example.com/spanglass/tenancy/watch"
 )
@@ -114,6 +115,8 @@ func newTenant(t *testing.T, server *testenv.Server, backend string) *tenant {
 	must(t, err)
 	o.things["destination"] = told.ID.String()
 	o.things["investigation"] = org.Investigation(t, o.things["instance"], private)
+	o.things["team"] = org.Team(t, unique("team"), team.Settings{Logs: []string{"namespace=" + private}}).Name
+	o.things["teammate"] = org.Member(t, person.RoleMember).Person.Email // joining would end a colleague's app
 	org.Mask(t, o.things["pattern"])
 	org.Mask(t, private+"[0-9]")
 	org.Record(t, audit.Entry{ActorName: private, ActorID: uuid.New(), Action: "prometheus_query"})
@@ -150,6 +153,7 @@ func (o *tenant) fill(r row, text, org string) string {
 		"/datasources/{id}", "/datasources/" + o.things["source"], "/apps/{id}", "/apps/" + o.things["app"],
 		"/plans/{id}", "/plans/" + o.things["plan"],
 		"/invitations/{email}", "/invitations/" + o.things["invited"],
+		"/teams/{team}/members/{email}", "/teams/" + o.things["team"] + "/members/" + o.things["teammate"],
 	}
 	if r.route == "DELETE "+rest+"/instances/{instance}" {
 		pairs = append(pairs, "{instance}", o.things["empty"]) // no other can be removed

@@ -15,6 +15,7 @@ import (
 	"example.com/spanglass/tenancy/access"
 	"example.com/spanglass/tenancy/oauthclient"
 	"example.com/spanglass/tenancy/person"
+	"example.com/spanglass/tenancy/principal"
 	"example.com/spanglass/web/activity"
 	"example.com/spanglass/web/apps"
 	"example.com/spanglass/web/commands"
@@ -24,6 +25,7 @@ import (
 	"example.com/spanglass/web/destinations"
 	"example.com/spanglass/web/droprules"
 	"example.com/spanglass/web/investigations"
+	memberpages "example.com/spanglass/web/members"
 	"example.com/spanglass/web/overview"
 	"example.com/spanglass/web/plans"
 	"example.com/spanglass/web/playground"
@@ -31,7 +33,7 @@ import (
 	"example.com/spanglass/web/settings"
 	"example.com/spanglass/web/signin"
 	"example.com/spanglass/web/sources"
-	"example.com/spanglass/web/team"
+	"example.com/spanglass/web/teams"
 	"example.com/spanglass/web/tokens"
 	"example.com/spanglass/web/tunnels"
 	"example.com/spanglass/web/ui"
@@ -68,18 +70,19 @@ func NewRouter(config Config) chi.Router {
 	signin.Mount(router.With(sessions.Load, viewing, ui.SameAccount), stores, sessions, config.Provider)
 	router.Route("/o/{org}", func(members chi.Router) {
 		members.Use(sessions.RequireMember, viewing, ui.SameAccount)
-		members.Use(sessions.Rechecking(person.NewVerifier(stores.DB)))
+		members.Use(sessions.Rechecking(person.NewVerifier(stores.DB)), config.tethered)
 		overview.Mount(members, stores, config.PublicURL)
 		apps.Mount(members, stores.Grants, config.PublicURL)
 		playground.Mount(members, config.Runner, config.Tenants)
 		dashboards.Mount(members, config.Runner, config.Tenants)
-		team.Mount(members, stores.People, config.PublicURL)
+		memberpages.Mount(members, stores, config.PublicURL)
 
 		admins := members.With(sessions.RequireAdmin)
 		investigations.Mount(members, config.Tenants, config.PublicURL)
 		destinations.Mount(admins, stores)
 		watches.Mount(members, admins, stores, config.Tenants)
 		droprules.Mount(members, admins, stores.DropRules, config.Tenants, config.PublicURL)
+		teams.Mount(members, admins, stores, config.Runner, config.Tenants)
 		connect.Mount(admins, stores.Audit)
 		sources.Mount(admins, stores.Sources)
 		tunnels.Mount(admins, stores.Tunnels, config.PublicURL)
@@ -100,8 +103,21 @@ func viewing(next http.Handler) http.Handler {
 		viewer := ui.Viewer{Email: who.Email}
 		if member, ok := session.Membership(r.Context()); ok {
 			viewer.Org, viewer.Role, viewer.Admin = member.Org.Slug, string(member.Role), member.Role.AtLeast(person.RoleAdmin)
+			viewer.Team, viewer.Teams = member.Principal().TeamName(), member.Teams.Names()
 		}
 		next.ServeHTTP(w, r.WithContext(ui.WithViewer(r.Context(), viewer)))
+	})
+}
+
+// tethered stops the calls that a page makes once what its viewer's team may see has changed.
+func (c Config) tethered(next http.Handler) http.Handler {
+	return ui.Handle(func(w http.ResponseWriter, r *http.Request) error {
+		who, _ := principal.FromContext(r.Context())
+		ctx, err := c.Tenants.Tether(r.Context(), who)
+		if err == nil {
+			next.ServeHTTP(w, r.WithContext(ctx))
+		}
+		return err
 	})
 }
 

@@ -17,6 +17,7 @@ type app struct {
 	RedirectHost string            `json:"redirect_host" doc:"Where its authorization code was sent"`
 	Email        string            `json:"email" doc:"The member who connected it"`
 	Scopes       []principal.Scope `json:"scopes" nullable:"false"`
+	Team         string            `json:"team,omitempty" doc:"The team that it acts as, if any"`
 	CreatedAt    time.Time         `json:"created_at"`
 	RenewedAt    time.Time         `json:"renewed_at" doc:"When it last got tokens, which an app in use does each hour"`
 }
@@ -26,7 +27,7 @@ func (a app) key() string { return a.ID.String() }
 func appOf(stored grant.Grant) app {
 	return app{
 		ID: stored.ID, Name: stored.ClientName, ClientID: stored.ClientID, RedirectHost: stored.RedirectHost, Email: stored.Email,
-		Scopes: stored.Scopes, CreatedAt: stored.CreatedAt, RenewedAt: stored.RenewedAt,
+		Scopes: stored.Scopes, Team: stored.Team, CreatedAt: stored.CreatedAt, RenewedAt: stored.RenewedAt,
 	}
 }
 

@@ -18,6 +18,7 @@ type AuditFilter struct {
 	Until    string `query:"until" doc:"The same; exclusive"`
 	Type     string `query:"type" doc:"call or change"`
 	Actor    string `query:"actor" doc:"The name or id of a token, app or member"`
+	Team     string `query:"team" doc:"The team that was acted as"`
 	Action   string `query:"action" doc:"A tool, a change such as token.create, or a noun such as token"`
 	Instance string `query:"instance"`
 	Outcome  string `query:"outcome" doc:"ok, error, refused, or one kind of error"`

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/principal"
 )
@@ -13,19 +14,24 @@ type member struct {
 	Email    string      `json:"email"`
 	Role     person.Role `json:"role" doc:"member, admin or owner"`
 	Verified bool        `json:"verified" doc:"Whether the operator or the identity provider has vouched for the address"`
+	Teams    *[]string   `json:"teams" doc:"Those that limit them, or null for full access"`
 	JoinedAt time.Time   `json:"joined_at"`
 }
 
 func (m member) key() string { return m.Email }
 
 func memberOf(stored person.Member) member {
-	return member{Email: stored.Email, Role: stored.Role, Verified: stored.Verified, JoinedAt: stored.JoinedAt}
+	return member{
+		Email: stored.Email, Role: stored.Role, Verified: stored.Verified, JoinedAt: stored.JoinedAt,
+		Teams: teamsOrNull(stored.Teams),
+	}
 }
 
 // Invitation describes an invitation, without its link.
 type Invitation struct {
 	Email     string      `json:"email"`
 	Role      person.Role `json:"role"`
+	Teams     *[]string   `json:"teams" doc:"Those that will limit them, or null for full access"`
 	InvitedBy string      `json:"invited_by"`
 	ExpiresAt time.Time   `json:"expires_at"`
 }
@@ -33,12 +39,16 @@ type Invitation struct {
 func (i Invitation) key() string { return i.Email }
 
 func invitationOf(stored person.Invitation) Invitation {
-	return Invitation{Email: stored.Email, Role: stored.Role, InvitedBy: stored.InvitedBy, ExpiresAt: stored.ExpiresAt}
+	return Invitation{
+		Email: stored.Email, Role: stored.Role, InvitedBy: stored.InvitedBy, ExpiresAt: stored.ExpiresAt,
+		Teams: teamsOrNull(stored.Teams),
+	}
 }
 
 type newInvitation struct {
 	Email string `json:"email"`
 	Role  string `json:"role,omitempty" default:"member" doc:"member. Only a person can invite an admin"`
+	Teams names  `json:"teams,omitempty" doc:"Limits them to these from the start"`
 }
 
 type createdInvitation struct {
@@ -62,6 +72,10 @@ func (s *service) addMembers() {
 	perform(s, route{"DELETE /members/{email}", "remove-member", "Remove a member, and end their sessions and apps", 0},
 		func(ctx context.Context, who principal.Principal, in *AtEmail) error {
 			return s.People.Remove(ctx, who, in.Email)
+		})
+	perform(s, route{"POST /members/{email}/full-access", "give-full-access", "Let a member see everything again", 0},
+		func(ctx context.Context, who principal.Principal, in *AtEmail) error {
+			return s.People.GiveFullAccess(ctx, who, in.Email)
 		})
 
 	answer(s, route{"GET /invitations", "list-invitations", "List the open invitations", 0}, s.listInvitations)
@@ -100,6 +114,10 @@ func (s *service) invite(ctx context.Context, who principal.Principal, in *struc
 	InOrg
 	Body newInvitation
 }) (createdInvitation, error) {
-	path, made, err := s.People.Invite(ctx, who, in.Body.Email, person.Role(in.Body.Role))
+	if in.Body.Teams != nil && len(in.Body.Teams) == 0 {
+		// Taking this for full access would grant more than was asked.
+		return createdInvitation{}, fault.Invalid("the list of teams is empty").WithHint("Leave it out to give full access.")
+	}
+	path, made, err := s.People.Invite(ctx, who, in.Body.Email, person.Role(in.Body.Role), in.Body.Teams...)
 	return createdInvitation{invitationOf(made), s.config.PublicURL.String() + path}, err
 }

@@ -21,6 +21,7 @@ type Token struct {
 	State      string            `json:"state" doc:"live, expired or revoked"`
 	Scopes     []principal.Scope `json:"scopes" nullable:"false"`
 	Instances  *[]string         `json:"instances" doc:"The only instances that it may use, or null for all"`
+	Team       string            `json:"team,omitempty" doc:"The team that limits it, if any"`
 	CreatedAt  time.Time         `json:"created_at"`
 	ExpiresAt  *time.Time        `json:"expires_at"`
 	RevokedAt  *time.Time        `json:"revoked_at"`
@@ -32,7 +33,7 @@ func (t Token) key() string { return t.ID.String() }
 func tokenOf(stored token.Token) Token {
 	shown := Token{
 		ID: stored.ID, Name: stored.Name, State: stored.State(time.Now()), Scopes: stored.Scopes, CreatedAt: stored.CreatedAt,
-		ExpiresAt: stored.ExpiresAt, RevokedAt: stored.RevokedAt, LastUsedAt: stored.LastUsedAt,
+		ExpiresAt: stored.ExpiresAt, RevokedAt: stored.RevokedAt, LastUsedAt: stored.LastUsedAt, Team: stored.Team,
 	}
 	if stored.Instances != nil {
 		shown.Instances = &stored.Instances
@@ -41,10 +42,11 @@ func tokenOf(stored token.Token) Token {
 }
 
 type newToken struct {
-	Name      string `json:"name"`
-	Scopes    names  `json:"scopes,omitempty" doc:"By default telemetry:read, infra:read and code:run"`
-	Instances names  `json:"instances,omitempty" doc:"Limits it to these, of which the first is its default"`
-	Expires   string `json:"expires,omitempty" example:"90d" doc:"A duration or a date. By default it never expires"`
+	Name      string  `json:"name"`
+	Scopes    names   `json:"scopes,omitempty" doc:"By default telemetry:read, infra:read and code:run"`
+	Instances names   `json:"instances,omitempty" doc:"Limits it to these, of which the first is its default"`
+	Team      *string `json:"team,omitempty" doc:"Limits it to this team's telemetry"`
+	Expires   string  `json:"expires,omitempty" example:"90d" doc:"A duration or a date. By default it never expires"`
 }
 
 type createdToken struct {
@@ -98,6 +100,9 @@ func (n newToken) spec() (spec token.Spec, err error) {
 		if spec.Scopes, err = principal.ParseScopes(n.Scopes); err != nil {
 			return spec, err
 		}
+	}
+	if spec.Team, err = token.ParseTeam(n.Team); err != nil {
+		return spec, err
 	}
 	spec.ExpiresAt, err = token.ParseExpiry(n.Expires, time.Now())
 	return spec, err

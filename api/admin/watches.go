@@ -20,6 +20,7 @@ type Watch struct {
 	ID           uuid.UUID        `json:"id"`
 	Name         string           `json:"name"`
 	Instance     string           `json:"instance"`
+	Team         string           `json:"team,omitempty"`
 	Signal       string           `json:"signal"`
 	Where        []jsontext.Value `json:"where" nullable:"false"`
 	Measure      string           `json:"measure"`
@@ -52,8 +53,8 @@ func watchOf(stored watch.Watch) Watch {
 		Window: timespec.FormatDuration(stored.Window()), Hold: timespec.FormatDuration(stored.Hold()),
 		Severity: stored.Severity, Investigate: stored.Investigate, HasWebhook: stored.HasWebhook(), CreatedAt: stored.CreatedAt,
 		Tunnel:       stored.Tunnel.Label(),
-		Destinations: stored.Destinations,
-		Firing:       stored.Phase == watch.Firing, Value: stored.Value, EvaluatedAt: stored.EvaluatedAt,
+		Destinations: stored.Destinations, Team: stored.TeamName(),
+		Firing: stored.Phase == watch.Firing, Value: stored.Value, EvaluatedAt: stored.EvaluatedAt,
 	}
 	shown.State, shown.Error = stored.State(time.Now())
 	return shown

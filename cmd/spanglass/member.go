@@ -7,17 +7,19 @@ import (
 	"example.com/spanglass/cmd/spanglass/dev"
 	"example.com/spanglass/cmd/spanglass/server"
 	"example.com/spanglass/tenancy/person"
+	"example.com/spanglass/tenancy/team"
 )
 
 type memberCommands struct {
-	Add      memberAdd      `cmd:"" help:"Make somebody a member, and print a one-time link for them."`
-	Invite   memberInvite   `cmd:"" help:"Print an invitation link."`
-	Withdraw memberWithdraw `cmd:"" help:"End an invitation."`
-	List     memberList     `cmd:"" help:"List the members and the waiting invitations."`
-	Role     memberRole     `cmd:"" help:"Change a member's role."`
-	Remove   memberRemove   `cmd:"" help:"Remove a member, and end their sessions and grants."`
-	Link     memberLink     `cmd:"" help:"Print a one-time link that signs in to a verified account."`
-	Reset    memberReset    `cmd:"" help:"Print a one-time link that gives an account a new password."`
+	Add        memberAdd        `cmd:"" help:"Make somebody a member, and print a one-time link for them."`
+	Invite     memberInvite     `cmd:"" help:"Print an invitation link."`
+	Withdraw   memberWithdraw   `cmd:"" help:"End an invitation."`
+	List       memberList       `cmd:"" help:"List the members and the waiting invitations."`
+	Role       memberRole       `cmd:"" help:"Change a member's role."`
+	FullAccess memberFullAccess `cmd:"" help:"Take a member out of their teams, and let them see everything."`
+	Remove     memberRemove     `cmd:"" help:"Remove a member, and end their sessions and grants."`
+	Link       memberLink       `cmd:"" help:"Print a one-time link that signs in to a verified account."`
+	Reset      memberReset      `cmd:"" help:"Print a one-time link that gives an account a new password."`
 }
 
 type emailFlag struct {
@@ -68,8 +70,8 @@ const (
 	invitationNote = "The invitation works once, within 7 days."
 )
 
-func (f linkFlags) admit(e *env, in inOrg, email string, role person.Role) error {
-	path, invited, err := in.People.Admit(e.ctx, in.org.ID, email, role)
+func (f linkFlags) admit(e *env, in inOrg, email string, role person.Role, teams ...string) error {
+	path, invited, err := in.People.Admit(e.ctx, in.org.ID, email, role, teams...)
 	switch {
 	case err != nil:
 		return err
@@ -86,17 +88,18 @@ type memberAdd struct {
 	memberFlags
 	roleFlag
 	linkFlags
+	Team []string `sep:"none" placeholder:"NAME" help:"Limit them to this team from the start. It may repeat."`
 }
 
 func (c *memberAdd) Run(e *env) error {
-	return e.inOrg(c.Org, func(in inOrg) error { return c.admit(e, in, c.Email, c.Role) })
+	return e.inOrg(c.Org, func(in inOrg) error { return c.admit(e, in, c.Email, c.Role, c.Team...) })
 }
 
 type memberInvite memberAdd
 
 func (c *memberInvite) Run(e *env) error {
 	return e.inOrg(c.Org, func(in inOrg) error {
-		path, _, err := in.People.Invite(e.ctx, in.operator, c.Email, c.Role)
+		path, _, err := in.People.Invite(e.ctx, in.operator, c.Email, c.Role, c.Team...)
 		if err == nil {
 			c.print(e, path, invitationNote)
 		}
@@ -128,12 +131,13 @@ func (c *memberList) Run(e *env) error {
 			if member.Verified {
 				state = "verified"
 			}
-			rows = append(rows, []string{member.Email, string(member.Role), state})
+			rows = append(rows, []string{member.Email, string(member.Role), state, team.Describe(member.Teams)})
 		}
 		for _, one := range invitations {
-			rows = append(rows, []string{one.Email, string(one.Role), "invited until " + one.ExpiresAt.Format(time.RFC3339)})
+			state := "invited until " + one.ExpiresAt.Format(time.RFC3339)
+			rows = append(rows, []string{one.Email, string(one.Role), state, team.Describe(one.Teams)})
 		}
-		return e.table("EMAIL ROLE STATE", rows)
+		return e.table("EMAIL ROLE STATE TEAMS", rows)
 	})
 }
 
@@ -147,6 +151,12 @@ func (c *memberRole) Run(e *env) error {
 		_, err := in.People.SetRole(e.ctx, in.operator, c.Email, c.Role)
 		return err
 	})
+}
+
+type memberFullAccess struct{ memberFlags }
+
+func (c *memberFullAccess) Run(e *env) error {
+	return e.inOrg(c.Org, func(in inOrg) error { return in.People.GiveFullAccess(e.ctx, in.operator, c.Email) })
 }
 
 type memberRemove struct{ memberFlags }

@@ -48,7 +48,8 @@ func TestTheOperatorLetsPeopleInAndOut(t *testing.T) {
 	command("member role --org acme --email guest@example.test --role Admin", 0, "")
 	command("org create second --owner guest@example.test", 0, "nobody has verified")
 	command("member withdraw --org second --email guest@example.test", 0, "")
-	want := strings.Fields("EMAIL ROLE STATE guest@example.test admin unverified owner@example.test owner verified")
+	want := strings.Fields("EMAIL ROLE STATE TEAMS guest@example.test admin unverified (full access) " +
+		"owner@example.test owner verified (full access)")
 	if got := strings.Fields(command("member list --org acme", 0, "")); !slices.Equal(got, want) {
 		t.Errorf("the members are %v, want %v", got, want)
 	}

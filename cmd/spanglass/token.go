@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/team"
 	"example.com/spanglass/tenancy/token"
 )
 
@@ -23,6 +25,7 @@ type tokenCreate struct {
 	tokenFlags
 	Scopes    *string `placeholder:"A,B" help:"By default telemetry:read, infra:read and code:run."`
 	Instances *string `placeholder:"A,B" help:"Limit it to these instances; the first is its default."`
+	Team      *string `placeholder:"NAME" help:"Limit it to this team's telemetry."`
 	Expires   string  `placeholder:"90d" help:"A duration or a date. By default it never expires."`
 }
 
@@ -35,6 +38,9 @@ func (c *tokenCreate) Run(e *env) (err error) {
 	}
 	if c.Instances != nil {
 		spec.Instances = strings.Split(*c.Instances, ",")
+	}
+	if spec.Team, err = token.ParseTeam(c.Team); err != nil {
+		return err
 	}
 	if spec.ExpiresAt, err = token.ParseExpiry(c.Expires, time.Now()); err != nil {
 		return err
@@ -65,9 +71,12 @@ func (c *tokenList) Run(e *env) error {
 			if one.ExpiresAt != nil {
 				expires = one.ExpiresAt.UTC().Format(time.RFC3339)
 			}
-			rows = append(rows, []string{one.Name, one.State(time.Now()), strings.Join(principal.ScopeNames(one.Scopes), ","), instances, expires})
+			scopes := strings.Join(principal.ScopeNames(one.Scopes), ",")
+			rows = append(rows, []string{
+				one.Name, one.State(time.Now()), scopes, instances, expires, cmp.Or(one.Team, team.Describe(nil)),
+			})
 		}
-		return e.table("NAME STATE SCOPES INSTANCES EXPIRES", rows)
+		return e.table("NAME STATE SCOPES INSTANCES EXPIRES TEAM", rows)
 	})
 }
 

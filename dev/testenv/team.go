@@ -21,3 +21,12 @@ func (o *Org) TeamAgent(t testing.TB, name string, sees team.Settings) *Agent {
 	o.Team(t, name, sees)
 	return o.Agent(t, token.Spec{Team: name})
 }
+
+// Join puts a member in teams, and returns them.
+func (o *Org) Join(t testing.TB, member *Visitor, teams ...string) *Visitor {
+	t.Helper()
+	for _, name := range teams {
+		must(t, o.server.People.JoinTeam(t.Context(), o.Operator, member.Person.Email, name))
+	}
+	return member
+}

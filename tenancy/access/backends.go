@@ -68,12 +68,12 @@ func (a Access) Platform(
 // CanRead reports whether the instance has a datasource of this kind that the caller may read.
 func (a Access) CanRead(kind datasource.Kind) bool {
 	_, has := a.instance.Datasource(kind)
-	return has && a.permit(kind.Scope()) == nil && a.IsOpenToTeam(kind)
+	return has && a.permitTeams(kind.Scope()) == nil && a.IsOpenToTeam(kind)
 }
 
 // Require is CanRead with the reason: the caller is forbidden, or the datasource is not found.
 func (a Access) Require(kind datasource.Kind) error {
-	if err := a.permit(kind.Scope()); err != nil {
+	if err := a.permitTeams(kind.Scope()); err != nil {
 		return err
 	}
 	if !a.IsOpenToTeam(kind) {

@@ -10,18 +10,36 @@ import (
 	"example.com/spanglass/tenancy/principal"
 )
 
-// permit refuses unless the caller is in one instance, and holds one of the scopes.
+// permit refuses unless the caller is in one instance, holds one of the scopes, and has no team.
 func (a Access) permit(scopes ...principal.Scope) error {
-	return cmp.Or(a.requireScope(scopes), a.requireInstance())
+	return cmp.Or(a.permitTeams(scopes...), a.requireNoTeam())
 }
 
 // permitAcross is permit for a method that also works Everywhere. That method must then keep to
 // the instances that the access reaches.
 func (a Access) permitAcross(scopes ...principal.Scope) error {
+	return cmp.Or(a.permitTeamsAcross(scopes...), a.requireNoTeam())
+}
+
+// permitTeams is permit for a method that gives a team only what is the team's.
+func (a Access) permitTeams(scopes ...principal.Scope) error {
+	return cmp.Or(a.requireScope(scopes), a.requireInstance())
+}
+
+// permitTeamsAcross is permitTeams for a method that also works Everywhere.
+func (a Access) permitTeamsAcross(scopes ...principal.Scope) error {
 	if a.everywhere {
 		return a.requireScope(scopes)
 	}
-	return a.permit(scopes...)
+	return a.permitTeams(scopes...)
+}
+
+func (a Access) requireNoTeam() error {
+	if a.who.Team == nil {
+		return nil
+	}
+	return fault.New(fault.Forbidden, "this is not open to a team, as it concerns all of the instance's telemetry").
+		WithHint("Ask an admin.")
 }
 
 // reaches reports whether a row of an instance is among those that the access may see.

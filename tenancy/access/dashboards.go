@@ -7,23 +7,24 @@ import (
 	"example.com/spanglass/tenancy/principal"
 )
 
-// Dashboards is the caller's view of the instance's dashboards and snapshots.
+// Dashboards is the caller's view of the instance's dashboards and snapshots. All teams share the
+// dashboards, which run as their viewer. A team sees the snapshots that were taken as it.
 type Dashboards struct{ access Access }
 
 // Dashboards returns that view.
 func (a Access) Dashboards() Dashboards { return Dashboards{a} }
 
 func (a Access) place() dashboard.Place {
-	return dashboard.Place{Org: a.who.Org, Instance: a.instance}
+	return dashboard.Place{Org: a.who.Org, Instance: a.instance, Team: a.Team()}
 }
 
 // mayRead lets in whoever may change dashboards too. A definition holds no telemetry.
 func (d Dashboards) mayRead() error {
-	return d.access.permit(principal.TelemetryRead, principal.DashboardsWrite, principal.Admin)
+	return d.access.permitTeams(principal.TelemetryRead, principal.DashboardsWrite, principal.Admin)
 }
 
 func (d Dashboards) mayWrite() error {
-	return d.access.permit(principal.DashboardsWrite, principal.Admin)
+	return d.access.permitTeams(principal.DashboardsWrite, principal.Admin)
 }
 
 // List returns the dashboards by name, and apart from them the deleted ones that can be restored.
@@ -71,7 +72,7 @@ func (d Dashboards) Snapshots(ctx context.Context, id string) ([]dashboard.Snaps
 
 // Snapshot returns one with its data, which is telemetry.
 func (d Dashboards) Snapshot(ctx context.Context, id string) (dashboard.Snapshot, error) {
-	if err := d.access.permit(principal.TelemetryRead); err != nil {
+	if err := d.access.permitTeams(principal.TelemetryRead); err != nil {
 		return dashboard.Snapshot{}, err
 	}
 	return d.access.stores.Dashboards.Snapshot(ctx, d.access.place(), id)

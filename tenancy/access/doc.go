@@ -13,6 +13,9 @@
 // an Access that was only opened has no instance, and every method of a view checks the scope and
 // the instance before it does anything else.
 //
+// A caller with a team gets only the team's part of each connector and store. A method of a view
+// refuses teams unless it is written for them, which it says by calling permitTeams.
+//
 // Whatever is cached or signed for a caller is named by CacheKey or Fingerprint. A rule that lets
 // two callers of one instance see different data therefore changes this package alone.
 //

@@ -8,7 +8,8 @@ import (
 	"example.com/spanglass/tenancy/principal"
 )
 
-// DropRules is the caller's view of the instance's drop rules.
+// DropRules is the caller's view of the instance's drop rules. A team has none: a rule may name
+// any team's services and lines.
 type DropRules struct{ access Access }
 
 // DropRules returns that view.

@@ -21,7 +21,7 @@ func (v Investigations) Receive(
 	ctx context.Context, group investigation.Group, destinations []string, now time.Time,
 ) (investigation.Receipt, error) {
 	a := v.access
-	if err := a.permit(principal.AlertsWrite); err != nil {
+	if err := a.permitTeams(principal.AlertsWrite); err != nil {
 		return investigation.Receipt{}, err
 	}
 	to := investigation.Arrival{Org: a.who.Org, Instance: a.instance.ID, Now: now, Pass: a.Masker().Begin(ctx)}
@@ -31,24 +31,25 @@ func (v Investigations) Receive(
 // List returns a page of investigations, masked. It works Everywhere.
 func (v Investigations) List(ctx context.Context, filter investigation.Filter) ([]investigation.Investigation, error) {
 	a := v.access
-	if err := a.permitAcross(principal.TelemetryRead); err != nil {
+	if err := a.permitTeamsAcross(principal.TelemetryRead); err != nil {
 		return nil, err
 	}
-	found, err := a.stores.Investigations.List(ctx, a.who.Org, a.reached(), a.Masker(), filter)
+	found, err := a.stores.Investigations.List(ctx, a.who, a.reached(), a.Masker(), filter)
 	for i := range found {
 		v.withhold(&found[i])
 	}
 	return found, err
 }
 
-// Get returns the investigation of an id, masked. It works Everywhere. One of another instance is as good as none.
+// Get returns the investigation of an id, masked. It works Everywhere. One of another instance
+// or team is as good as none.
 func (v Investigations) Get(ctx context.Context, id string) (investigation.Investigation, error) {
 	a := v.access
-	if err := a.permitAcross(principal.TelemetryRead); err != nil {
+	if err := a.permitTeamsAcross(principal.TelemetryRead); err != nil {
 		return investigation.Investigation{}, err
 	}
 	found, err := a.stores.Investigations.Get(ctx, outbox.RefTo(a.who.Org, id), a.Masker())
-	if err == nil && !slices.Contains(a.reached(), found.Instance) {
+	if err == nil && (!slices.Contains(a.reached(), found.Instance) || !a.who.Sees(found.Team)) {
 		return investigation.Investigation{}, investigation.NotFound()
 	}
 	v.withhold(&found)

@@ -18,10 +18,10 @@ import (
 func (a Access) AppliedPlans(
 	ctx context.Context, window timespec.Range,
 ) (plans []plan.Plan, cut bool, err error) {
-	if err := a.permit(principal.TelemetryRead); err != nil {
+	if err := a.permitTeams(principal.TelemetryRead); err != nil {
 		return nil, false, err
 	}
-	plans, err = a.stores.Plans.AppliedBetween(ctx, a.who.Org, a.instance.ID, window.Start, window.End)
+	plans, err = a.stores.Plans.AppliedBetween(ctx, a.who, a.instance.ID, window.Start, window.End)
 	cut = len(plans) == plan.MaxPage
 	// The summary of a command names a guest, and what ran in it.
 	plans = slices.DeleteFunc(plans, func(applied plan.Plan) bool {
@@ -48,7 +48,7 @@ func (a Access) Plans(tool string, scope principal.Scope, arguments []byte) Plan
 
 // Create stores a dry run, and returns the plan's id, status and expiry.
 func (p Plans) Create(ctx context.Context, draft plan.Whole) (plan.Plan, error) {
-	if err := p.access.permit(p.request.Scope); err != nil {
+	if err := p.access.permitTeams(p.request.Scope); err != nil {
 		return plan.Plan{}, err
 	}
 	return p.access.stores.Plans.Create(ctx, p.request, draft)
@@ -56,7 +56,7 @@ func (p Plans) Create(ctx context.Context, draft plan.Whole) (plan.Plan, error) 
 
 // Read returns a plan that was made by an equal call.
 func (p Plans) Read(ctx context.Context, id uuid.UUID) (plan.Whole, error) {
-	if err := p.access.permit(p.request.Scope); err != nil {
+	if err := p.access.permitTeams(p.request.Scope); err != nil {
 		return plan.Whole{}, err
 	}
 	return p.access.stores.Plans.Read(ctx, p.request, id)
@@ -67,7 +67,7 @@ func (p Plans) Read(ctx context.Context, id uuid.UUID) (plan.Whole, error) {
 func (p Plans) ApplyLocal(
 	ctx context.Context, id uuid.UUID, apply func(Tx, plan.Whole) (outcome jsontext.Value, err error),
 ) (plan.Whole, error) {
-	if err := p.access.permit(p.request.Scope); err != nil {
+	if err := p.access.permitTeams(p.request.Scope); err != nil {
 		return plan.Whole{}, err
 	}
 	within := func(q *queries.Queries, found plan.Whole) (jsontext.Value, error) {
@@ -80,7 +80,7 @@ func (p Plans) ApplyLocal(
 func (p Plans) ApplyRemote(
 	ctx context.Context, id uuid.UUID, apply func(plan.Whole) (plan.Status, jsontext.Value),
 ) (plan.Whole, error) {
-	if err := p.access.permit(p.request.Scope); err != nil {
+	if err := p.access.permitTeams(p.request.Scope); err != nil {
 		return plan.Whole{}, err
 	}
 	return p.access.stores.Plans.ApplyRemote(ctx, p.request, id, apply)

@@ -1,10 +1,14 @@
 package access
 
 import (
+	"context"
+	"reflect"
+
 	"github.com/google/uuid"
 
 	"example.com/spanglass/internal/restriction"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/team"
 )
 
 // Restriction is what the caller's team may see, or nil for a caller that no team limits. Every
@@ -36,4 +40,28 @@ func (t *tenant) restrictionOf(who principal.Principal) *restriction.Restriction
 		}
 	}
 	return &restriction.Restriction{Team: who.Team.Name}
+}
+
+// Tether returns a context whose work is stopped once what the caller's team may see has changed,
+// as an Access keeps the restriction that it was opened with.
+func (d *Directory) Tether(ctx context.Context, who principal.Principal) (context.Context, error) {
+	if who.Team == nil {
+		return ctx, nil
+	}
+	before, err := d.Open(ctx, who)
+	return principal.WithCheck(ctx, func(ctx context.Context) error {
+		now, err := d.Open(ctx, who)
+		if err != nil || now.tenant == before.tenant || reflect.DeepEqual(now.restriction, before.restriction) {
+			return err
+		}
+		return principal.Ended("what team " + who.Team.Name + " may see has changed; call again")
+	}), err
+}
+
+// Teams returns the organisation's teams to an admin, and none to anybody else.
+func (a Access) Teams() team.Teams {
+	if a.IsZero() || !a.who.Has(principal.Admin) {
+		return nil
+	}
+	return a.tenant.teams
 }

@@ -22,9 +22,10 @@ type Tx struct {
 	scope principal.Scope
 }
 
-// permit keeps a plan from making a change of another scope, whose policy may be stricter.
+// permit keeps a plan from making a change of another scope, whose policy may be stricter. It admits
+// teams, so a change that is not for them takes a scope that they cannot hold.
 func (t Tx) permit(scope principal.Scope) error {
-	if err := t.access.permit(scope); err != nil {
+	if err := t.access.permitTeams(scope); err != nil {
 		return err
 	}
 	if t.scope != scope {

@@ -12,14 +12,14 @@ import (
 )
 
 // Watches is the caller's view of the instance's watches and their history. All of its methods work
-// Everywhere.
+// Everywhere. A team sees those that are evaluated as it.
 type Watches struct{ access Access }
 
 // Watches returns that view.
 func (a Access) Watches() Watches { return Watches{a} }
 
 func (w Watches) mayRead() error {
-	return w.access.permitAcross(principal.TelemetryRead, principal.Admin)
+	return w.access.permitTeamsAcross(principal.TelemetryRead, principal.Admin)
 }
 
 // List returns the watches, by name and masked.
@@ -29,20 +29,35 @@ func (w Watches) List(ctx context.Context) ([]watch.Watch, error) {
 	}
 	a := w.access
 	watches, err := a.stores.Watches.List(ctx, a.who.Org, a.onlyInstance())
-	elsewhere := func(one watch.Watch) bool { return !a.reaches(one.InstanceID) }
-	return slices.DeleteFunc(watches, elsewhere), err
+	watches = slices.DeleteFunc(watches, w.hides)
+	for i := range watches {
+		w.withhold(&watches[i])
+	}
+	return watches, err
 }
 
-// Get returns the watch of an id, masked. One of another instance is as good as none.
+func (w Watches) hides(one watch.Watch) bool {
+	return !w.access.reaches(one.InstanceID) || !w.access.who.Sees(one.Principal().TeamID())
+}
+
+// withhold keeps the organisation's destinations from a team.
+func (w Watches) withhold(one *watch.Watch) {
+	if w.access.who.Team != nil {
+		one.Destinations = nil
+	}
+}
+
+// Get returns the watch of an id, masked. One of another instance or team is as good as none.
 func (w Watches) Get(ctx context.Context, id string) (watch.Watch, error) {
 	if err := w.mayRead(); err != nil {
 		return watch.Watch{}, err
 	}
 	a := w.access
 	found, err := a.stores.Watches.Show(ctx, outbox.RefTo(a.who.Org, id))
-	if err == nil && !a.reaches(found.InstanceID) {
+	if err == nil && w.hides(found) {
 		return watch.Watch{}, watch.NotFound()
 	}
+	w.withhold(&found)
 	return found, err
 }
 

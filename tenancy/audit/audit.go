@@ -27,6 +27,8 @@ type Entry struct {
 	ActorKind principal.Kind `json:"actor_kind"`
 	ActorID   uuid.UUID      `json:"actor_id,omitzero"`
 	ActorName string         `json:"actor_name"`
+	// Team is the one as which the actor acted, if any.
+	Team string `json:"team,omitempty"`
 	// Action is a tool's name, or noun.verb for a change of settings.
 	Action   string `json:"action"`
 	Instance string `json:"instance,omitempty"`
@@ -50,7 +52,7 @@ type Entry struct {
 // NewEntry starts the entry of an action that begins now.
 func NewEntry(who principal.Principal, action string) Entry {
 	return Entry{
-		ID: db.NewID(), At: time.Now(), ActorKind: who.Kind, ActorID: who.ID, ActorName: who.Name,
+		ID: db.NewID(), At: time.Now(), ActorKind: who.Kind, ActorID: who.ID, ActorName: who.Name, Team: who.TeamName(),
 		Action: action, Arguments: jsontext.Value("{}"), Outcome: OK, Count: 1,
 	}
 }
@@ -106,6 +108,7 @@ func insert(ctx context.Context, q *queries.Queries, runs ...run) error {
 		TraceIDS:    column(entries, func(e *Entry) string { return e.TraceID }),
 		HandedOver:  column(entries, func(e *Entry) bool { return e.HandedOver }),
 		Mixed:       column(entries, func(e *Entry) bool { return e.Mixed }),
+		Teams:       column(entries, func(e *Entry) string { return e.Team }),
 	})
 }
 
@@ -142,7 +145,7 @@ func fromRow(row queries.AuditLog) Entry {
 		ID: row.ID, At: row.At.UTC(), ActorKind: principal.Kind(row.ActorKind), ActorID: row.ActorID, ActorName: row.ActorName,
 		Action: row.Action, Instance: row.Instance, Arguments: row.Arguments, Outcome: row.Outcome, Message: row.Message,
 		DurationMS: int(row.DurationMs), ResultBytes: int(row.ResultBytes), Count: int(row.Count), TraceID: row.TraceID,
-		HandedOver: row.HandedOver, Mixed: row.Mixed,
+		HandedOver: row.HandedOver, Mixed: row.Mixed, Team: row.Team,
 	}
 	if row.ParentID != nil {
 		entry.Parent = *row.ParentID

@@ -15,7 +15,7 @@ import (
 )
 
 const csvColumns = "at,actor_kind,actor_name,action,instance,outcome,count,duration_ms,result_bytes,message,arguments," +
-	"trace_id,actor_id,id,parent_id,handed_over,mixed"
+	"trace_id,actor_id,id,parent_id,handed_over,mixed,team"
 
 // formula finds where a spreadsheet could see one begin. That is not only at the start of a cell: where the list
 // separator is a semicolon or a tab, our quotes do not hold a cell together.
@@ -52,7 +52,7 @@ func (e Entry) record() []string {
 		e.At.Format("2006-01-02T15:04:05.000Z"), string(e.ActorKind), inert(e.ActorName), inert(e.Action), inert(e.Instance),
 		e.Outcome, strconv.Itoa(e.Count), strconv.Itoa(e.DurationMS), strconv.Itoa(e.ResultBytes), inert(e.Message),
 		inert(string(e.Arguments)), e.TraceID, idText(e.ActorID), idText(e.ID), idText(e.Parent), strconv.FormatBool(e.HandedOver),
-		strconv.FormatBool(e.Mixed),
+		strconv.FormatBool(e.Mixed), e.Team,
 	}
 }
 

@@ -34,6 +34,8 @@ type Filter struct {
 	Type string
 	// Actor is a name or an id.
 	Actor string
+	// Team is the name of the team that was acted as.
+	Team string
 	// Action is a tool, a change such as token.create, or the noun of several, such as token.
 	Action   string
 	Instance string
@@ -69,7 +71,7 @@ func (f Filter) params(now time.Time) (params queries.SearchAuditParams, err err
 	}
 	params = queries.SearchAuditParams{
 		FromAt: window.Start, BeforeAt: window.End, Type: strings.TrimSuffix(keyword(f.Type), "s"),
-		Actor:  typed(f.Actor),
+		Actor: typed(f.Actor), Team: keyword(f.Team),
 		Action: keyword(f.Action), Instance: typed(f.Instance), Words: typed(f.Search), Outcomes: []string{},
 	}
 	if params.Type != "" && params.Type != TypeCall && params.Type != TypeChange {

@@ -96,7 +96,7 @@ func (e *Entry) Sent(arguments []byte) { e.sent = maphash.Bytes(sentSeed, argume
 // isSameCall compares entries of one key by all else that a row says of the call. The trace id is
 // left out, as no two calls share one: a merged row has the first.
 func (e *Entry) isSameCall(other *Entry) bool {
-	return e.ActorName == other.ActorName && e.Instance == other.Instance &&
+	return e.ActorName == other.ActorName && e.Team == other.Team && e.Instance == other.Instance &&
 		e.Message == other.Message && e.sent == other.sent && bytes.Equal(e.Arguments, other.Arguments)
 }
 
@@ -112,6 +112,9 @@ func (e *Entry) absorb(other *Entry) {
 	}
 	if e.Instance != other.Instance {
 		e.Instance = ""
+	}
+	if e.Team != other.Team {
+		e.Team = ""
 	}
 	if e.Message != other.Message {
 		e.Message = ""

@@ -11,6 +11,7 @@ import (
 	"example.com/spanglass/internal/mask"
 	"example.com/spanglass/internal/timespec"
 	"example.com/spanglass/tenancy/db/queries"
+	"example.com/spanglass/tenancy/principal"
 )
 
 // Filter chooses events. An empty Service or Name chooses all, and an event that names no service suits any.
@@ -28,12 +29,12 @@ type Page struct {
 	Next   string
 }
 
-// List returns the events of some of an organisation's instances.
+// List returns the events of some of an organisation's instances. A team gets only its own.
 func (s *Store) List(
-	ctx context.Context, org uuid.UUID, instances []uuid.UUID, masker *mask.Masker, filter Filter,
+	ctx context.Context, who principal.Principal, instances []uuid.UUID, masker *mask.Masker, filter Filter,
 ) (page Page, err error) {
 	params := queries.ListChangeEventsParams{
-		OrgID: org, InstanceIDS: instances,
+		OrgID: who.Org, TeamID: who.TeamID(), InstanceIDS: instances,
 		Since: filter.Window.Start, BeforeAt: filter.Window.End,
 		Service: typed(filter.Service), Name: NormalName(filter.Name), Most: int32(filter.Limit + 1), //nolint:gosec // Callers allow 1,000 at most.
 	}
@@ -43,7 +44,7 @@ func (s *Store) List(
 		}
 	}
 	var rows []queries.ChangeEvent
-	err = s.db.InOrg(ctx, org, func(q *queries.Queries) (err error) {
+	err = s.db.InOrg(ctx, who.Org, func(q *queries.Queries) (err error) {
 		rows, err = q.ListChangeEvents(ctx, params)
 		return err
 	})
@@ -65,10 +66,13 @@ func (s *Store) List(
 }
 
 // Names lists the names of an instance's events in a window, for one service or all.
-func (s *Store) Names(ctx context.Context, org, instance uuid.UUID, service string, window timespec.Range) (names []string, err error) {
-	err = s.db.InOrg(ctx, org, func(q *queries.Queries) (err error) {
+func (s *Store) Names(
+	ctx context.Context, who principal.Principal, instance uuid.UUID, service string, window timespec.Range,
+) (names []string, err error) {
+	err = s.db.InOrg(ctx, who.Org, func(q *queries.Queries) (err error) {
 		names, err = q.ListChangeEventNames(ctx, queries.ListChangeEventNamesParams{
-			OrgID: org, InstanceID: instance, Service: typed(service), Since: window.Start, Until: window.End,
+			OrgID: who.Org, TeamID: who.TeamID(), InstanceID: instance,
+			Service: typed(service), Since: window.Start, Until: window.End,
 		})
 		return err
 	})

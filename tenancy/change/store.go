@@ -100,7 +100,7 @@ func rowOf(who principal.Principal, to Destination, report Report) (row queries.
 	}
 	d := report.Masked(to.Masker)
 	row = queries.AddChangeEventParams{
-		OrgID: who.Org, InstanceID: to.Instance.ID, ID: db.NewID(), At: at, ActorName: who.Name,
+		OrgID: who.Org, InstanceID: to.Instance.ID, ID: db.NewID(), At: at, ActorName: who.Name, TeamID: who.TeamID(),
 		Name: d.Name, Service: d.Service, Env: d.Env, Version: d.Version, Description: d.Description, URL: d.URL,
 		// Without the time: a script that runs again reads the clock again.
 		Digest: hash(d),
@@ -109,6 +109,9 @@ func rowOf(who principal.Principal, to Destination, report Report) (row queries.
 		row.RetryKey = hash(key)
 	} else if fixed {
 		row.RetryKey = hash(d, at.UTC().String())
+	}
+	if row.RetryKey != nil && row.TeamID != nil {
+		row.RetryKey = hash(row.RetryKey, row.TeamID.String()) // each team has keys of its own
 	}
 	row.Attributes, err = json.Marshal(d.Attributes)
 	return row, err
@@ -122,7 +125,7 @@ func findRepeated(ctx context.Context, q *queries.Queries, wanted queries.AddCha
 	} else {
 		row, err = q.GetLatestChangeEvent(ctx, queries.GetLatestChangeEventParams{
 			OrgID: wanted.OrgID, InstanceID: wanted.InstanceID, Service: wanted.Service, Env: wanted.Env,
-			WithinSeconds: retryPeriod.Seconds(),
+			WithinSeconds: retryPeriod.Seconds(), TeamID: wanted.TeamID,
 		})
 	}
 	same := bytes.Equal(row.Digest, wanted.Digest)

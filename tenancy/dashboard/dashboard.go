@@ -29,6 +29,8 @@ const KeepDeleted = 30 * 24 * time.Hour
 type Place struct {
 	Org      uuid.UUID
 	Instance datasource.Instance
+	// Team, unless nil, finds only the snapshots that were taken as that team.
+	Team *uuid.UUID
 }
 
 // Body is what one version holds. Name, Description and Panels repeat the definition, for lists.

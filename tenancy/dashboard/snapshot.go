@@ -51,7 +51,7 @@ func noSnapshot(at Place, id string) error {
 // Snapshots lists those of a dashboard that have not expired, newest first; for no id, those of all dashboards.
 func (s *Store) Snapshots(ctx context.Context, at Place, dashboardID string) (all []Snapshot, err error) {
 	err = s.masking(ctx, at.Org, func(q *queries.Queries, pass *mask.Pass) error {
-		rows, err := q.ListSnapshots(ctx, at.Org, at.Instance.ID)
+		rows, err := q.ListSnapshots(ctx, at.Org, at.Instance.ID, at.Team)
 		for _, row := range rows {
 			if dashboardID == "" || row.DashboardID == dashboardID {
 				all = append(all, snapshotFromRow(pass, queries.DashboardSnapshot{
@@ -69,7 +69,9 @@ func (s *Store) Snapshots(ctx context.Context, at Place, dashboardID string) (al
 // Snapshot returns one that has not expired.
 func (s *Store) Snapshot(ctx context.Context, at Place, id string) (found Snapshot, err error) {
 	err = s.masking(ctx, at.Org, func(q *queries.Queries, pass *mask.Pass) error {
-		row, err := q.GetSnapshot(ctx, at.Org, at.Instance.ID, typedID(id))
+		row, err := q.GetSnapshot(ctx, queries.GetSnapshotParams{
+			OrgID: at.Org, InstanceID: at.Instance.ID, ID: typedID(id), TeamID: at.Team,
+		})
 		if db.IsMissing(err) {
 			return noSnapshot(at, id)
 		}
@@ -84,7 +86,7 @@ func AddSnapshot(ctx context.Context, q *queries.Queries, who principal.Principa
 	if err := mayWrite(who, at); err != nil {
 		return err
 	}
-	others, err := q.ListSnapshots(ctx, at.Org, at.Instance.ID)
+	others, err := q.ListSnapshots(ctx, at.Org, at.Instance.ID, nil)
 	switch {
 	case err != nil:
 		return err
@@ -96,7 +98,7 @@ func AddSnapshot(ctx context.Context, q *queries.Queries, who principal.Principa
 	return q.CreateSnapshot(ctx, queries.CreateSnapshotParams{
 		OrgID: at.Org, InstanceID: at.Instance.ID, ID: s.ID, Name: s.Name,
 		DashboardID: s.DashboardID, DashboardVersion: narrow(s.DashboardVersion), WindowStart: s.Start, WindowEnd: s.End,
-		Content: s.Content, CreatedBy: mask.Clean(who.Name), ExpiresAt: s.ExpiresAt,
+		Content: s.Content, CreatedBy: mask.Clean(who.Name), ExpiresAt: s.ExpiresAt, TeamID: who.TeamID(),
 	})
 }
 
@@ -105,7 +107,9 @@ func RemoveSnapshot(ctx context.Context, q *queries.Queries, who principal.Princ
 	if err := mayWrite(who, at); err != nil {
 		return err
 	}
-	deleted, err := q.DeleteSnapshot(ctx, at.Org, at.Instance.ID, typedID(id))
+	deleted, err := q.DeleteSnapshot(ctx, queries.DeleteSnapshotParams{
+		OrgID: at.Org, InstanceID: at.Instance.ID, ID: typedID(id), TeamID: who.TeamID(),
+	})
 	if err == nil && deleted == 0 {
 		return noSnapshot(at, id)
 	}

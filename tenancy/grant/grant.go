@@ -16,6 +16,7 @@ import (
 	"example.com/spanglass/tenancy/oauthclient"
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/team"
 	"example.com/spanglass/tenancy/token"
 )
 
@@ -37,7 +38,9 @@ type Grant struct {
 	// RedirectHost is where its code was sent.
 	RedirectHost string
 	// Scopes are those that were granted, less any that the member's role has since lost.
-	Scopes    []principal.Scope
+	Scopes []principal.Scope
+	// Team is empty if none limits it.
+	Team      string
 	CreatedAt time.Time
 	// RenewedAt is when it last got tokens, which an app in use does each hour.
 	RenewedAt time.Time
@@ -57,6 +60,8 @@ type Consent struct {
 	// Pinned says that the resource is the organisation's own MCP URL.
 	Pinned bool
 	Scopes []principal.Scope
+	// Team, unless empty, names the team as which the app acts.
+	Team string
 }
 
 // Store reads and changes grants.
@@ -74,22 +79,25 @@ func (s *Store) Create(ctx context.Context, who principal.Principal, consent Con
 	}
 	id, code := db.NewID(), token.Mint(codePrefix)
 	err = s.db.InOrg(ctx, who.Org, func(q *queries.Queries) error {
-		if err := mayGrant(ctx, q, who, consent.Scopes); err != nil {
+		own, err := mayGrant(ctx, q, who, consent)
+		if err != nil {
 			return err
 		}
 		if err := makeRoom(ctx, q, who); err != nil {
 			return err
 		}
 		scopes := principal.ScopeNames(consent.Scopes)
-		err := q.CreateGrant(ctx, queries.CreateGrantParams{
+		err = q.CreateGrant(ctx, queries.CreateGrantParams{
 			OrgID: who.Org, ID: id, PersonID: who.ID, Scopes: scopes, Pinned: consent.Pinned,
 			ClientID: consent.Client.ID, ClientName: consent.Client.Name, ClientSecretHash: consent.Client.SecretHash,
 			RedirectUri: consent.Redirect.String(), CodeHash: token.Hash(code), CodeChallenge: consent.Challenge,
+			Restrictions: team.Restrictions(own),
 		})
 		if err != nil {
 			return err
 		}
-		err = audit.Change(ctx, q, who, "grant.create", audit.Details{
+		// The entry has the app's team, and not the one that the member last chose in the console.
+		err = audit.Change(ctx, q, who.As(own), "grant.create", audit.Details{
 			"id": id.String(), "client": consent.Client.Name, "client_id": consent.Client.ID,
 			"redirect_host": consent.Redirect.Host(), "scopes": strings.Join(scopes, ","),
 		})
@@ -104,23 +112,27 @@ func (s *Store) Create(ctx context.Context, who principal.Principal, consent Con
 	return code, nil
 }
 
-func mayGrant(ctx context.Context, q *queries.Queries, who principal.Principal, scopes []principal.Scope) error {
-	role, err := q.GetRole(ctx, who.Org, who.ID)
+// mayGrant returns the team of a consent that the member may give, or nil for none.
+func mayGrant(
+	ctx context.Context, q *queries.Queries, who principal.Principal, consent Consent,
+) (*principal.Team, error) {
+	row, err := q.GetStanding(ctx, who.Org, who.ID)
 	if db.IsMissing(err) || who.Kind != principal.Member {
-		return fault.New(fault.Forbidden, "only a member of the organisation can connect an app to it")
+		return nil, fault.New(fault.Forbidden, "only a member of the organisation can connect an app to it")
 	} else if err != nil {
-		return err
+		return nil, err
 	}
-	for _, scope := range scopes {
+	role := person.Role(row.Role)
+	for _, scope := range consent.Scopes {
 		switch {
 		case scope == principal.Admin:
-			return fault.New(fault.Forbidden, "no app can be given the scope admin").
+			return nil, fault.New(fault.Forbidden, "no app can be given the scope admin").
 				WithHint("An admin can make a token that has it.")
-		case !slices.Contains(Grantable(person.Role(role)), scope):
-			return fault.New(fault.Forbidden, "a %s cannot grant the scope %s", role, scope).WithHint("Admins and owners can.")
+		case !slices.Contains(Grantable(role), scope):
+			return nil, fault.New(fault.Forbidden, "a %s cannot grant the scope %s", role, scope).WithHint("Admins and owners can.")
 		}
 	}
-	return nil
+	return teamOf(ctx, q, who, person.Standing{Role: role, TeamIDs: row.TeamIDS}, consent)
 }
 
 func makeRoom(ctx context.Context, q *queries.Queries, who principal.Principal) error {

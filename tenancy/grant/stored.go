@@ -1,6 +1,7 @@
 package grant
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 	"example.com/spanglass/tenancy/oauthclient"
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/team"
 	"example.com/spanglass/tenancy/token"
 )
 
@@ -31,13 +33,21 @@ func (s stored) principal() principal.Principal {
 	return principal.Principal{
 		Org: s.Grant.OrgID, Kind: principal.Grant, ID: s.Grant.ID, Name: s.Email + " via " + s.Grant.ClientName,
 		Scopes: slices.DeleteFunc(Grantable(person.Role(s.Role)), ungranted), Chosen: s.Grant.DefaultInstanceID,
+	}.As(s.team())
+}
+
+func (s stored) team() *principal.Team {
+	id, _ := team.Named(s.Grant.Restrictions)
+	if id == nil {
+		return nil
 	}
+	return &principal.Team{ID: *id, Name: cmp.Or(s.Team, team.Removed)}
 }
 
 func (s stored) describe() Grant {
 	described := Grant{
 		ID: s.Grant.ID, Email: s.Email, ClientID: s.Grant.ClientID, ClientName: s.Grant.ClientName,
-		Scopes: s.principal().Scopes, CreatedAt: s.Grant.CreatedAt.UTC(),
+		Scopes: s.principal().Scopes, Team: s.principal().TeamName(), CreatedAt: s.Grant.CreatedAt.UTC(),
 	}
 	if redirect, err := oauthclient.ParseRedirect(s.Grant.RedirectUri); err == nil {
 		described.RedirectHost = redirect.Host()
@@ -55,12 +65,15 @@ func (s stored) hasLapsed() bool {
 // unusable says why a grant that exists cannot be used, or is nil.
 func (s stored) unusable() error {
 	var reason string
+	id, understood := team.Named(s.Grant.Restrictions)
 	switch {
 	case s.hasLapsed():
 		reason = "the grant has lapsed from disuse; connect the app again"
-	case string(s.Grant.Restrictions) != "{}":
-		// Ignoring a restriction that a later release added would widen the grant.
+	case !understood:
 		reason = "the grant has a restriction that this release cannot enforce"
+	case !(person.Standing{Role: person.Role(s.Role), TeamIDs: s.TeamIDS}).MayActAs(id):
+		// A change of teams deletes such grants, but not one that is being made at that moment.
+		reason = "the member's teams have changed; connect the app again"
 	default:
 		return nil
 	}

@@ -13,6 +13,11 @@
 // Rows that share a message form a thread. A row joins the thread of an alert that still fires for
 // the same suspect. Those without a suspect share a message only with others of the same turn.
 // A destination hears of the resolution when the last of its rows in the thread has ended.
+//
+// # Teams
+//
+// An alert that a team's token or watch sent is investigated as that team. It shares neither a row
+// nor a thread with those of another team, or of none.
 package investigation
 
 import (
@@ -31,6 +36,7 @@ import (
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/notice"
 	"example.com/spanglass/tenancy/outbox"
+	"example.com/spanglass/tenancy/principal"
 )
 
 const (
@@ -45,8 +51,10 @@ const (
 // Investigation is a stored one, masked.
 type Investigation struct {
 	ID, Instance uuid.UUID
-	ReceivedAt   time.Time
-	Alert        notice.Alert
+	// Team is the one as which it was made, or nil.
+	Team       *uuid.UUID
+	ReceivedAt time.Time
+	Alert      notice.Alert
 	// State is notice.Firing, notice.Resolved or Lapsed.
 	State   string
 	EndedAt *time.Time
@@ -82,14 +90,14 @@ type Filter struct {
 	Limit  int32
 }
 
-// List returns the investigations of some instances, newest first.
+// List returns the investigations of some instances, newest first. A team gets only its own.
 func (s *Store) List(
-	ctx context.Context, org uuid.UUID, instances []uuid.UUID, masker *mask.Masker, filter Filter,
+	ctx context.Context, who principal.Principal, instances []uuid.UUID, masker *mask.Masker, filter Filter,
 ) (found []Investigation, err error) {
 	var rows []queries.ListInvestigationsRow
-	err = s.db.InOrg(ctx, org, func(q *queries.Queries) error {
+	err = s.db.InOrg(ctx, who.Org, func(q *queries.Queries) error {
 		rows, err = q.ListInvestigations(ctx, queries.ListInvestigationsParams{
-			OrgID: org, InstanceIDS: instances, Since: filter.Window.Start, Until: filter.Window.End,
+			OrgID: who.Org, TeamID: who.TeamID(), InstanceIDS: instances, Since: filter.Window.Start, Until: filter.Window.End,
 			Service: mask.Clean(filter.Service), Before: filter.Before, Most: filter.Limit,
 		})
 		return err
@@ -134,6 +142,7 @@ func (s *Store) Get(ctx context.Context, ref outbox.Ref, masker *mask.Masker) (f
 	found, err = fromRow(pass, queries.ListInvestigationsRow{
 		ID: row.ID, InstanceID: row.InstanceID, ReceivedAt: row.ReceivedAt, Alert: row.Alert, State: row.State,
 		HeardAt: row.HeardAt, EndedAt: row.EndedAt, Finding: row.Finding, HasInfra: row.HasInfra, Thread: row.Thread,
+		TeamID: row.TeamID,
 	})
 	if err != nil {
 		return found, err
@@ -158,7 +167,7 @@ func (s *Store) Get(ctx context.Context, ref outbox.Ref, masker *mask.Masker) (f
 func fromRow(pass *mask.Pass, row queries.ListInvestigationsRow) (Investigation, error) {
 	one := Investigation{
 		ID: row.ID, Instance: row.InstanceID, ReceivedAt: row.ReceivedAt.UTC(), State: row.State, EndedAt: db.InUTC(row.EndedAt),
-		Finding: notice.Finding{Verdict: Pending}, HasInfra: row.HasInfra,
+		Finding: notice.Finding{Verdict: Pending}, HasInfra: row.HasInfra, Team: row.TeamID,
 	}
 	if row.State == notice.Firing && row.HeardAt != nil && time.Since(*row.HeardAt) > longestUnheard {
 		one.State = Lapsed

@@ -62,9 +62,11 @@ func hashOf(parts ...string) int64 {
 // Arrival is where and when a group arrives, and what is to be done with it.
 type Arrival struct {
 	Org, Instance uuid.UUID
-	Now           time.Time
-	Pass          *mask.Pass
-	Destinations  []uuid.UUID
+	// Team, unless nil, is the one as which the group is investigated.
+	Team         *uuid.UUID
+	Now          time.Time
+	Pass         *mask.Pass
+	Destinations []uuid.UUID
 	// Unwanted asks only for the messages.
 	Unwanted bool
 	// OfWatch says that the sender cannot send again. It is then taken beyond MostPerDay, and never lapses.
@@ -98,8 +100,13 @@ func (s *Store) Receive(
 			return err
 		}
 		if to.Destinations, err = all.IDs(destinations); err != nil {
+			if who.Team != nil {
+				// The usual hint names other destinations.
+				return fault.From(err).WithHint("Ask an admin for the name of your team's.")
+			}
 			return err
 		}
+		to.Team = who.TeamID()
 		// Two routes of a sender can have one key, and differ in whom they tell.
 		group.Key = fmt.Sprint("sent ", to.Destinations, group.Key)
 		if len(to.Destinations) == 0 {
@@ -210,7 +217,7 @@ func firingsOf(ctx context.Context, q *queries.Queries, to Arrival, key string) 
 		return nil, nil, err
 	}
 	rows, err := q.ListFiringsOfGroup(ctx, queries.ListFiringsOfGroupParams{
-		OrgID: to.Org, InstanceID: to.Instance, GroupKey: digest(key), EndedSince: to.Now.Add(-lateCopies),
+		OrgID: to.Org, InstanceID: to.Instance, GroupKey: to.digest(key), EndedSince: to.Now.Add(-lateCopies),
 	})
 	for _, row := range rows {
 		one := firing{row, map[int64]bool{}}
@@ -226,7 +233,11 @@ func firingsOf(ctx context.Context, q *queries.Queries, to Arrival, key string) 
 	return open, ended, err
 }
 
-func digest(key string) []byte {
+// digest gives each team keys of its own, so that no sender can extend or resolve another's alerts.
+func (a Arrival) digest(key string) []byte {
+	if a.Team != nil {
+		key = "team " + a.Team.String() + " " + key
+	}
 	sum := sha256.Sum256([]byte(key))
 	return sum[:]
 }
@@ -282,9 +293,9 @@ func create(ctx context.Context, q *queries.Queries, to Arrival, key string, mem
 	}
 	alert := describe(to.Pass, members, to.Now)
 	row := queries.CreateInvestigationParams{
-		OrgID: to.Org, InstanceID: to.Instance, ID: db.NewID(), ReceivedAt: to.Now, GroupKey: digest(key),
+		OrgID: to.Org, InstanceID: to.Instance, ID: db.NewID(), ReceivedAt: to.Now, GroupKey: to.digest(key),
 		Service: alert.Service, DestinationIDS: to.Destinations, Wanted: !to.Unwanted,
-		Firing: withSubjects(nil, members), HeardAt: to.heard(),
+		Firing: withSubjects(nil, members), HeardAt: to.heard(), TeamID: to.Team,
 	}
 	row.Subjects, row.LatestStart = including(nil, time.Time{}, members)
 	if row.Alert, err = json.Marshal(alert); err != nil {

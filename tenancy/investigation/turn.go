@@ -13,6 +13,8 @@ import (
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/notice"
 	"example.com/spanglass/tenancy/outbox"
+	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/team"
 )
 
 const (
@@ -63,14 +65,20 @@ type Waiting struct {
 	Alert      notice.Alert
 	// Wanted is false if only the message is.
 	Wanted bool
+	// Team, unless nil, is the one as which it must be investigated.
+	Team *principal.Team
 }
 
 // Waiting returns the oldest of a turn's instance.
 func (s *Store) Waiting(ctx context.Context, turn Turn) (waiting []Waiting, err error) {
 	err = s.db.InOrg(ctx, turn.Org, func(q *queries.Queries) error {
+		teams, err := team.Read(ctx, q, turn.Org)
+		if err != nil {
+			return err
+		}
 		rows, err := q.ListWaitingInvestigations(ctx, turn.Org, turn.ID, mostInTurn)
 		for _, row := range rows {
-			one := Waiting{ID: row.ID, ReceivedAt: row.ReceivedAt, Wanted: row.Wanted}
+			one := Waiting{ID: row.ID, ReceivedAt: row.ReceivedAt, Wanted: row.Wanted, Team: teams.Actor(row.TeamID)}
 			if err := json.Unmarshal(row.Alert, &one.Alert); err != nil {
 				return err
 			}
@@ -89,6 +97,16 @@ type Conclusion struct {
 	// Env is the environment to which the investigation was narrowed, if any.
 	Env      string
 	HasInfra bool
+	// Team is that of the alert.
+	Team *principal.Team
+}
+
+// within keeps the threads of each team apart.
+func (c Conclusion) within() string {
+	if c.Team == nil {
+		return ""
+	}
+	return c.Team.ID.String() + " "
 }
 
 // cause is empty unless later alerts can share the conclusion's message.
@@ -96,7 +114,7 @@ func (c Conclusion) cause() string {
 	if c.Suspect == nil || c.Unlinked {
 		return ""
 	}
-	return fmt.Sprintf("%q %q", c.Suspect.Service, c.Env)
+	return c.within() + fmt.Sprintf("%q %q", c.Suspect.Service, c.Env)
 }
 
 // likeness is the same for the conclusions of a turn that one message can stand for.
@@ -105,9 +123,9 @@ func (c Conclusion) likeness() string {
 	case c.Verdict == notice.NotAsked:
 		return c.ID.String()
 	case c.Suspect != nil:
-		return fmt.Sprintf("%q %q %v", c.Suspect.Service, c.Env, c.Unlinked)
+		return c.within() + fmt.Sprintf("%q %q %v", c.Suspect.Service, c.Env, c.Unlinked)
 	}
-	return c.Verdict
+	return c.within() + c.Verdict
 }
 
 // Conclude stores a turn's conclusions with their messages, and gives up its lease. What still waits

@@ -70,7 +70,7 @@ func (s *Store) Accept(ctx context.Context, who Person, offer Offer) error {
 		if err != nil {
 			return err
 		}
-		return join(ctx, q, actor(offer.org, who, invitation.Role), who, invitation.Role)
+		return join(ctx, q, actor(offer.org, who, invitation.Role), who, Standing{invitation.Role, invitation.teamIDs})
 	})
 }
 

@@ -5,11 +5,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/google/uuid"
+
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/tenancy/audit"
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/team"
 	"example.com/spanglass/tenancy/token"
 )
 
@@ -28,15 +31,24 @@ type Invitation struct {
 	Role      Role
 	InvitedBy string
 	ExpiresAt time.Time
+	// Teams, unless nil, names those that will limit the member. Only admins are told.
+	Teams   []string
+	teamIDs []uuid.UUID
 }
 
 func invitationOf(row queries.Invitation) Invitation {
-	return Invitation{Email: row.Email, Role: Role(row.Role), InvitedBy: row.InviterName, ExpiresAt: row.ExpiresAt.UTC()}
+	return Invitation{
+		Email: row.Email, Role: Role(row.Role), InvitedBy: row.InviterName, ExpiresAt: row.ExpiresAt.UTC(),
+		teamIDs: row.TeamIDS,
+	}
 }
 
 // Invite returns the path of an invitation's link, which follows the public URL and cannot be had again. It replaces
 // an earlier invitation to the address. It does not look at accounts, so it tells nothing of them.
-func (s *Store) Invite(ctx context.Context, who principal.Principal, email string, role Role) (path string, made Invitation, err error) {
+// Any teams limit the member from the start.
+func (s *Store) Invite(
+	ctx context.Context, who principal.Principal, email string, role Role, teams ...string,
+) (path string, made Invitation, err error) {
 	if email, err = ParseEmail(email); err != nil {
 		return "", Invitation{}, err
 	}
@@ -44,26 +56,41 @@ func (s *Store) Invite(ctx context.Context, who principal.Principal, email strin
 		return "", Invitation{}, err
 	}
 	err = s.db.ChangeOrg(ctx, who.Org, func(q *queries.Queries) (err error) {
-		path, made, err = invite(ctx, q, who, email, role)
+		path, made, err = invite(ctx, q, who, email, role, teams)
 		return err
 	})
 	return path, made, err
 }
 
-func invite(ctx context.Context, q *queries.Queries, who principal.Principal, email string, role Role) (string, Invitation, error) {
+func invite(
+	ctx context.Context, q *queries.Queries, who principal.Principal, email string, role Role, teams []string,
+) (string, Invitation, error) {
 	if err := makeRoom(ctx, q, who, email, role); err != nil {
+		return "", Invitation{}, err
+	}
+	all, err := team.Read(ctx, q, who.Org)
+	if err != nil {
+		return "", Invitation{}, err
+	}
+	standing, err := standingIn(all, email, role, teams)
+	if err != nil {
 		return "", Invitation{}, err
 	}
 	code := token.Mint(invitationPrefix)
 	made := Invitation{Email: email, Role: role, InvitedBy: who.Name, ExpiresAt: time.Now().Add(invitationLife).UTC().Truncate(time.Second)}
-	err := q.CreateInvitation(ctx, queries.CreateInvitationParams{
+	made.Teams = all.Among(standing.TeamIDs).Names()
+	err = q.CreateInvitation(ctx, queries.CreateInvitationParams{
 		OrgID: who.Org, Email: email, Role: string(role), Hash: token.Hash(code),
-		InviterID: who.ID, InviterName: who.Name, ExpiresAt: made.ExpiresAt,
+		InviterID: who.ID, InviterName: who.Name, ExpiresAt: made.ExpiresAt, TeamIDS: standing.TeamIDs,
 	})
 	if err != nil {
 		return "", Invitation{}, err
 	}
-	return InvitationPath + code, made, audit.Change(ctx, q, who, "invitation.create", audit.Details{"email": email, "role": string(role)})
+	details := audit.Details{"email": email, "role": string(role)}
+	if made.Teams != nil {
+		details["teams"] = team.Describe(made.Teams)
+	}
+	return InvitationPath + code, made, audit.Change(ctx, q, who, "invitation.create", details)
 }
 
 // makeRoom checks that an invitation may be made, and deletes the one that it replaces.
@@ -104,9 +131,15 @@ func (s *Store) Invitations(ctx context.Context, who principal.Principal) (pendi
 		if err := mayManage(ctx, q, who); err != nil {
 			return err
 		}
+		teams, err := team.Read(ctx, q, who.Org)
+		if err != nil {
+			return err
+		}
 		rows, err := q.ListInvitations(ctx, who.Org)
 		for _, row := range rows {
-			pending = append(pending, invitationOf(row))
+			one := invitationOf(row)
+			one.Teams = teams.Among(row.TeamIDS).Names()
+			pending = append(pending, one)
 		}
 		return err
 	})

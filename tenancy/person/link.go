@@ -13,6 +13,7 @@ import (
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/person/password"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/team"
 	"example.com/spanglass/tenancy/token"
 )
 
@@ -34,7 +35,10 @@ type Link struct {
 
 // Admit makes an address a member on the operator's word, and returns the path of a sign-in link.
 // An unverified account may have been made by somebody else, so it is only invited, and path is the invitation's.
-func (s *Store) Admit(ctx context.Context, org uuid.UUID, email string, role Role) (path string, invited bool, err error) {
+// Any teams limit the member from the start.
+func (s *Store) Admit(
+	ctx context.Context, org uuid.UUID, email string, role Role, teams ...string,
+) (path string, invited bool, err error) {
 	if email, err = ParseEmail(email); err != nil {
 		return "", false, err
 	}
@@ -48,10 +52,18 @@ func (s *Store) Admit(ctx context.Context, org uuid.UUID, email string, role Rol
 			return err
 		}
 		if invited = !account.Verified; invited {
-			path, _, err = invite(ctx, q, operator, email, role)
+			path, _, err = invite(ctx, q, operator, email, role, teams)
 			return err
 		}
-		if err := join(ctx, q, operator, fromRow(account), role); err != nil {
+		all, err := team.Read(ctx, q, org)
+		if err != nil {
+			return err
+		}
+		standing, err := standingIn(all, email, role, teams)
+		if err != nil {
+			return err
+		}
+		if err := join(ctx, q, operator, fromRow(account), standing); err != nil {
 			return err
 		}
 		path, err = putLink(ctx, q, account, false)
@@ -198,7 +210,10 @@ func renew(ctx context.Context, q *queries.Queries, org uuid.UUID, who Person) e
 	} else if err != nil {
 		return err
 	}
-	if err := q.AddMembership(ctx, queries.AddMembershipParams{OrgID: org, PersonID: who.ID, Role: old.Role, CreatedAt: old.CreatedAt}); err != nil {
+	err = q.AddMembership(ctx, queries.AddMembershipParams{
+		OrgID: org, PersonID: who.ID, Role: old.Role, CreatedAt: old.CreatedAt, TeamIDS: old.TeamIDS,
+	})
+	if err != nil {
 		return err
 	}
 	if err := q.DeleteInvitationsBy(ctx, org, who.ID); err != nil {

@@ -4,11 +4,14 @@ import (
 	"context"
 	"time"
 
+	"github.com/google/uuid"
+
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/tenancy/audit"
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/team"
 )
 
 // Member is a person as their organisation sees them.
@@ -16,17 +19,38 @@ type Member struct {
 	Person
 	Role     Role
 	JoinedAt time.Time
+	// Teams, unless nil, names those that limit them. Only admins and the member are told.
+	Teams   []string
+	teamIDs []uuid.UUID
+}
+
+func memberOf(row queries.GetMemberRow) Member {
+	return Member{Person: fromRow(row.Person), Role: Role(row.Role), JoinedAt: row.CreatedAt.UTC(), teamIDs: row.TeamIDS}
+}
+
+func (m Member) withTeams(all team.Teams) Member {
+	m.Teams = all.Among(Standing{m.Role, m.teamIDs}.Limits()).Names()
+	return m
 }
 
 // Members lists the actor's organisation, by address.
 func (s *Store) Members(ctx context.Context, who principal.Principal) (members []Member, err error) {
 	err = s.db.InOrg(ctx, who.Org, func(q *queries.Queries) error {
-		if _, err := roleOf(ctx, q, who); err != nil {
+		own, err := roleOf(ctx, q, who)
+		if err != nil {
+			return err
+		}
+		teams, err := team.Read(ctx, q, who.Org)
+		if err != nil {
 			return err
 		}
 		rows, err := q.ListMembers(ctx, who.Org)
 		for _, row := range rows {
-			members = append(members, Member{fromRow(row.Person), Role(row.Role), row.CreatedAt.UTC()})
+			member := memberOf(queries.GetMemberRow(row))
+			if own.AtLeast(RoleAdmin) || member.ID == who.ID {
+				member = member.withTeams(teams)
+			}
+			members = append(members, member)
 		}
 		return err
 	})
@@ -39,7 +63,13 @@ func (s *Store) SetRole(ctx context.Context, who principal.Principal, email stri
 		return Member{}, err
 	}
 	err = s.changeMember(ctx, who, email, func(q *queries.Queries, member Member) error {
-		changed = Member{member.Person, role, member.JoinedAt}
+		teams, err := team.Read(ctx, q, who.Org)
+		if err != nil {
+			return err
+		}
+		changed = member
+		changed.Role = role
+		changed = changed.withTeams(teams)
 		if err := mayManage(ctx, q, who, member.Role, role); err != nil || role == member.Role {
 			return err
 		}
@@ -54,7 +84,11 @@ func (s *Store) SetRole(ctx context.Context, who principal.Principal, email stri
 		if err := q.SetRole(ctx, who.Org, member.ID, string(role)); err != nil {
 			return err
 		}
-		return audit.Change(ctx, q, who, "member.role", audit.Details{"email": member.Email, "role": string(role), "was": string(member.Role)})
+		details := audit.Details{"email": member.Email, "role": string(role), "was": string(member.Role)}
+		if err := disconnectOutsideTeams(ctx, q, who.Org, member, details); err != nil {
+			return err
+		}
+		return audit.Change(ctx, q, who, "member.role", details)
 	})
 	return changed, err
 }
@@ -97,7 +131,7 @@ func (s *Store) changeMember(ctx context.Context, who principal.Principal, email
 		} else if err != nil {
 			return err
 		}
-		return change(q, Member{fromRow(row.Person), Role(row.Role), row.CreatedAt.UTC()})
+		return change(q, memberOf(row))
 	})
 }
 
@@ -114,8 +148,10 @@ func stepDown(ctx context.Context, q *queries.Queries, who principal.Principal, 
 }
 
 // join adds a member, and withdraws any invitation to them, which could bring them back after a removal.
-func join(ctx context.Context, q *queries.Queries, who principal.Principal, joiner Person, role Role) error {
-	err := q.AddMembership(ctx, queries.AddMembershipParams{OrgID: who.Org, PersonID: joiner.ID, Role: string(role), CreatedAt: time.Now()})
+func join(ctx context.Context, q *queries.Queries, who principal.Principal, joiner Person, as Standing) error {
+	err := q.AddMembership(ctx, queries.AddMembershipParams{
+		OrgID: who.Org, PersonID: joiner.ID, Role: string(as.Role), CreatedAt: time.Now(), TeamIDS: as.TeamIDs,
+	})
 	if db.IsDuplicate(err) {
 		return alreadyMember(joiner.Email)
 	} else if err != nil {
@@ -124,7 +160,15 @@ func join(ctx context.Context, q *queries.Queries, who principal.Principal, join
 	if err := q.DeleteInvitation(ctx, who.Org, joiner.Email); err != nil {
 		return err
 	}
-	return audit.Change(ctx, q, who, "member.add", audit.Details{"email": joiner.Email, "role": string(role)})
+	details := audit.Details{"email": joiner.Email, "role": string(as.Role)}
+	if as.TeamIDs != nil {
+		teams, err := team.Read(ctx, q, who.Org)
+		if err != nil {
+			return err
+		}
+		details["teams"] = team.Describe(teams.Among(as.TeamIDs).Names())
+	}
+	return audit.Change(ctx, q, who, "member.add", details)
 }
 
 func alreadyMember(email string) error {

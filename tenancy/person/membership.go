@@ -12,6 +12,7 @@ import (
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/org"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/team"
 )
 
 // Limits are by organisation, so one account must not be able to make them without end.
@@ -22,10 +23,15 @@ type Membership struct {
 	Person Person
 	Org    org.Org
 	Role   Role
+	// Teams, unless nil, are those as one of which they must act.
+	Teams  team.Teams
+	chosen *uuid.UUID
 }
 
-// Principal is the member as an actor, with the scopes of their role.
-func (m Membership) Principal() principal.Principal { return actor(m.Org.ID, m.Person, m.Role) }
+// Principal is the member as an actor, with the scopes of their role, and the team that they act as.
+func (m Membership) Principal() principal.Principal {
+	return actor(m.Org.ID, m.Person, m.Role).As(m.Acting())
+}
 
 func actor(org uuid.UUID, who Person, role Role) principal.Principal {
 	return principal.Principal{Org: org, Kind: principal.Member, ID: who.ID, Name: who.Email, Scopes: role.Scopes()}
@@ -36,7 +42,11 @@ func (s *Store) Memberships(ctx context.Context, who Person) (all []Membership, 
 	err = s.db.AsPerson(ctx, who.ID, func(q *queries.Queries) error {
 		rows, err := q.ListMemberships(ctx, who.ID)
 		for _, row := range rows {
-			all = append(all, Membership{Person: who, Org: org.FromRow(row.Org), Role: Role(row.Role)})
+			one := Membership{Person: who, Org: org.FromRow(row.Org), Role: Role(row.Role)}
+			if err := one.readTeams(ctx, q, row); err != nil {
+				return err
+			}
+			all = append(all, one)
 		}
 		return err
 	})
@@ -73,7 +83,7 @@ func (s *Store) CreateOrg(ctx context.Context, who Person, slug string) (Members
 		if made.Org, err = org.Insert(ctx, q, founder, slug); err != nil {
 			return err
 		}
-		return join(ctx, q, founder, who, RoleOwner)
+		return join(ctx, q, founder, who, Standing{Role: RoleOwner})
 	})
 	return made, err
 }

@@ -56,11 +56,11 @@ func roleOf(ctx context.Context, q *queries.Queries, who principal.Principal) (R
 	case principal.Operator:
 		return RoleOwner, nil
 	case principal.Member:
-		role, err := q.GetRole(ctx, who.Org, who.ID)
+		row, err := q.GetStanding(ctx, who.Org, who.ID)
 		if db.IsMissing(err) {
 			return "", fault.New(fault.Forbidden, "you are no longer a member of this organisation")
 		}
-		return Role(role), err
+		return Role(row.Role), err
 	}
 	return RoleAdmin, who.Require(principal.Admin)
 }

@@ -18,19 +18,19 @@ import (
 const cachedMembers = 10_000
 
 // Verifier tells work that a console page started whether its member is still signed in and in
-// their role, from memory when it can. A page itself always asks Postgres.
+// their role and team, from memory when it can. A page itself always asks Postgres.
 type Verifier struct {
 	db *db.DB
 	// expiries are those of sessions.
-	expiries *db.Cache[time.Time]
-	roles    *db.Cache[Role]
+	expiries  *db.Cache[time.Time]
+	standings *db.Cache[Standing]
 }
 
 // NewVerifier returns a verifier that follows the database's announcements.
 func NewVerifier(database *db.DB) *Verifier {
 	v := &Verifier{db: database}
 	v.expiries = db.NewCache(database, db.SessionChanged, cachedMembers, v.loadExpiry)
-	v.roles = db.NewCache(database, db.MemberChanged, cachedMembers, v.loadRole)
+	v.standings = db.NewCache(database, db.MemberChanged, cachedMembers, v.loadStanding)
 	return v
 }
 
@@ -43,19 +43,33 @@ func (v *Verifier) Verify(ctx context.Context, secret string, was Membership) er
 		return err
 	}
 	key := memberKey(was.Org.ID, was.Person.ID)
-	role, err := v.roles.Get(ctx, key)
-	if err == nil && !role.AtLeast(was.Role) {
+	now, err := v.standings.Get(ctx, key)
+	if err == nil && now.lost(was) != nil {
 		// The page may have seen a promotion whose announcement is still on its way.
 		v.db.Announce(db.MemberChanged, key)
-		role, err = v.roles.Get(ctx, key)
+		now, err = v.standings.Get(ctx, key)
 	}
 	switch {
 	case db.IsMissing(err):
 		return principal.Ended("the member has been removed")
-	case err == nil && !role.AtLeast(was.Role):
-		return principal.Ended("the member's role has been lowered")
+	case err != nil:
+		return err
 	}
-	return err
+	return now.lost(was)
+}
+
+// lost returns principal.Ended if the member could do more as they were.
+func (s Standing) lost(was Membership) error {
+	acting := was.Principal().TeamID()
+	switch {
+	case !s.Role.AtLeast(was.Role):
+		return principal.Ended("the member's role has been lowered")
+	case acting != nil && *acting == uuid.Nil:
+		return nil // with no team, they had nothing to lose
+	case !s.MayActAs(acting):
+		return principal.Ended("the member's teams have changed")
+	}
+	return nil
 }
 
 // sessionKey and memberKey spell a row as its trigger's announcement does.
@@ -76,13 +90,13 @@ func (v *Verifier) loadExpiry(ctx context.Context, key string, _ *time.Time) (*t
 	return &expiry, err
 }
 
-func (v *Verifier) loadRole(ctx context.Context, key string, _ *Role) (*Role, error) {
+func (v *Verifier) loadStanding(ctx context.Context, key string, _ *Standing) (*Standing, error) {
 	orgText, personText, _ := strings.Cut(key, "/")
 	org, person := uuid.MustParse(orgText), uuid.MustParse(personText)
-	var role string
+	var row queries.GetStandingRow
 	err := v.db.InOrg(ctx, org, func(q *queries.Queries) (err error) {
-		role, err = q.GetRole(ctx, org, person)
+		row, err = q.GetStanding(ctx, org, person)
 		return err
 	})
-	return new(Role(role)), err
+	return &Standing{Role(row.Role), row.TeamIDS}, err
 }

@@ -39,6 +39,8 @@ func (s *Store) lockFor(ctx context.Context, q *queries.Queries, r Request, id u
 	switch {
 	case err != nil:
 		return Whole{}, err
+	case !r.Who.Sees(row.TeamID):
+		return Whole{}, noPlan(id)
 	case found.ActorKind != r.Who.Kind || row.ActorID != r.Who.ID:
 		differs = "with another credential"
 	case found.Tool != r.Tool:

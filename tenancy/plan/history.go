@@ -73,10 +73,13 @@ func (s *Store) Get(ctx context.Context, who principal.Principal, id uuid.UUID) 
 
 // AppliedBetween returns up to MaxPage of an instance's plans that took effect in a span of time, or may have,
 // newest first. Only their ID, Tool, Scope, Summary, Status, ActorName and AppliedAt are set.
-func (s *Store) AppliedBetween(ctx context.Context, org, instance uuid.UUID, since, until time.Time) (plans []Plan, err error) {
-	err = s.db.InOrg(ctx, org, func(q *queries.Queries) error {
+// A team gets only those that were made as it.
+func (s *Store) AppliedBetween(
+	ctx context.Context, who principal.Principal, instance uuid.UUID, since, until time.Time,
+) (plans []Plan, err error) {
+	err = s.db.InOrg(ctx, who.Org, func(q *queries.Queries) error {
 		rows, err := q.ListAppliedPlans(ctx, queries.ListAppliedPlansParams{
-			OrgID: org, InstanceID: instance, Since: since, Until: until, Most: MaxPage,
+			OrgID: who.Org, TeamID: who.TeamID(), InstanceID: instance, Since: since, Until: until, Most: MaxPage,
 		})
 		for _, row := range rows {
 			plans = append(plans, Plan{

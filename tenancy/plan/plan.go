@@ -114,7 +114,7 @@ func (s *Store) Create(ctx context.Context, request Request, draft Whole) (Plan,
 		}
 		expires, err := q.CreatePlan(ctx, queries.CreatePlanParams{
 			OrgID: who.Org, ID: made.ID, InstanceID: request.Instance, Tool: request.Tool, Scope: string(request.Scope),
-			ActorKind: string(who.Kind), ActorID: who.ID, ActorName: who.Name, ArgumentsHash: request.Arguments,
+			ActorKind: string(who.Kind), ActorID: who.ID, ActorName: who.Name, ArgumentsHash: request.Arguments, TeamID: who.TeamID(),
 			Summary: mask.Clean(draft.Summary), Difference: mask.Clean(draft.Difference), Shown: draft.Shown, Change: draft.Change,
 			Risks: append([]string{}, draft.Risks...), LifeSeconds: Life.Seconds(), // never NULL: see risksOf
 		})
@@ -192,13 +192,15 @@ func inUTC(at *time.Time) *time.Time {
 	return new(at.UTC().Truncate(time.Second))
 }
 
+func noPlan(id uuid.UUID) error { return fault.New(fault.NotFound, "there is no plan %s", id) }
+
 // lock reads a plan, and holds it until the transaction ends.
 func (s *Store) lock(
 	ctx context.Context, q *queries.Queries, org, id uuid.UUID,
 ) (Whole, queries.Plan, error) {
 	found, err := q.LockPlan(ctx, org, id)
 	if db.IsMissing(err) {
-		return Whole{}, queries.Plan{}, fault.New(fault.NotFound, "there is no plan %s", id)
+		return Whole{}, queries.Plan{}, noPlan(id)
 	} else if err != nil {
 		return Whole{}, queries.Plan{}, err
 	}

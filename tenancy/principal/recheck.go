@@ -10,8 +10,18 @@ type checkKey struct{}
 
 // WithCheck returns a context whose work can ask whether the request's credential still stands.
 // check returns Ended if it does not. It must answer from memory when it is asked again.
+// Any check that the context already has must pass too.
 func WithCheck(ctx context.Context, check func(context.Context) error) context.Context {
-	return context.WithValue(ctx, checkKey{}, check)
+	earlier, has := ctx.Value(checkKey{}).(func(context.Context) error)
+	if !has {
+		return context.WithValue(ctx, checkKey{}, check)
+	}
+	return context.WithValue(ctx, checkKey{}, func(ctx context.Context) error {
+		if err := earlier(ctx); err != nil {
+			return err
+		}
+		return check(ctx)
+	})
 }
 
 // Recheck returns a forbidden error if the request's credential has ended, or has lost a right,

@@ -19,6 +19,9 @@ import (
 	"example.com/spanglass/tenancy/principal"
 )
 
+// Removed stands for the name of a team that is gone.
+const Removed = "(removed)"
+
 var nameForm = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,62}$`)
 
 // Team is a name for a part of an organisation's telemetry. It holds in every instance.
@@ -116,7 +119,7 @@ func (all Teams) Actor(id *uuid.UUID) *principal.Team {
 			return one.Actor()
 		}
 	}
-	return &principal.Team{ID: *id, Name: "(removed)"}
+	return &principal.Team{ID: *id, Name: Removed}
 }
 
 // ReadActor is Teams.Actor, which asks Postgres only if there is an id.
@@ -137,4 +140,15 @@ func checkName(name string) (string, error) {
 			WithHint("Use 1 to 63 letters, digits, dots, dashes and underscores, such as pay or pay-eu.")
 	}
 	return name, nil
+}
+
+// Describe says what somebody with these teams sees, for whom nil is full access.
+func Describe(names []string) string {
+	switch {
+	case names == nil:
+		return "(full access)"
+	case len(names) == 0:
+		return principal.NoTeam().Name
+	}
+	return strings.Join(names, ",")
 }

@@ -23,8 +23,8 @@ const (
 var (
 	plainLabel  = regexp.MustCompile(`^[a-zA-Z_][a-zA-Z0-9_]*$`)
 	dottedLabel = regexp.MustCompile(`^[a-zA-Z_][a-zA-Z0-9_./-]*$`)
-	// notAResource matches the scopes of TraceQL other than a resource's.
-	notAResource  = regexp.MustCompile(`^(span|event|link|instrumentation|parent|trace)[.:]`)
+	// scoped matches a name that starts with one of TraceQL's scopes.
+	scoped        = regexp.MustCompile(`^(resource|span|event|link|instrumentation|parent|trace)[.:]`)
 	namespaceForm = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
 )
 
@@ -88,11 +88,11 @@ func (s Signal) checkLabel(label string) (string, error) {
 		form = dottedLabel
 	}
 	if s == Traces {
-		if notAResource.MatchString(label) {
+		label = strings.TrimPrefix(strings.TrimPrefix(label, "resource."), ".")
+		if scoped.MatchString(label) {
 			return "", fault.Invalid("traces: %.80q is not a resource attribute", label).
 				WithHint("Name one such as k8s.namespace.name or service.name.")
 		}
-		label = strings.TrimPrefix(strings.TrimPrefix(label, "resource."), ".")
 	}
 	switch {
 	case strings.HasPrefix(label, "__"):

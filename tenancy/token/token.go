@@ -74,6 +74,18 @@ func ParseExpiry(text string, now time.Time) (*time.Time, error) {
 	return &at, nil
 }
 
+// ParseTeam reads the name of a team, if one was given. A blank one, as from a script's unset
+// variable, must not make a token that sees everything.
+func ParseTeam(given *string) (string, error) {
+	switch {
+	case given == nil:
+		return "", nil
+	case strings.TrimSpace(*given) == "":
+		return "", fault.Invalid("the team's name is empty").WithHint("Leave it out for a token that no team limits.")
+	}
+	return *given, nil
+}
+
 // Spec is what a new token may do.
 type Spec struct {
 	Name string

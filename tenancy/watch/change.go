@@ -89,6 +89,9 @@ func (s *Store) save(ctx context.Context, q *queries.Queries, who principal.Prin
 	if _, has := instance.Datasource(w.Kind()); !has && (isNew || w.Signal != before.Signal) {
 		return Saved{}, fault.Invalid("instance %q has no %s datasource, which a watch on %s reads", instance.Name, w.Kind(), w.Signal)
 	}
+	if w.Team, err = teamOf(ctx, q, before, settings.Team); err != nil {
+		return Saved{}, err
+	}
 	if settings.Destinations != nil {
 		if w.destinationIDs, err = destinationIDs(ctx, q, w.Org, settings.Destinations); err != nil {
 			return Saved{}, err
@@ -106,7 +109,7 @@ func (s *Store) save(ctx context.Context, q *queries.Queries, who principal.Prin
 	if isNew {
 		err = q.CreateWatch(ctx, queries.CreateWatchParams{
 			OrgID: w.Org, ID: w.ID, InstanceID: instance.ID, Name: w.Name, Rule: rule, SealedWebhook: w.sealed,
-			DestinationIDS: w.destinationIDs,
+			DestinationIDS: w.destinationIDs, TeamID: w.Principal().TeamID(),
 		})
 	} else {
 		action = "watch.update"
@@ -131,6 +134,9 @@ func (s *Store) save(ctx context.Context, q *queries.Queries, who principal.Prin
 	}
 	saved.Watch = saved.masked(pass)
 	said := details(saved.Watch)
+	if w.Team != nil {
+		said["team"] = w.Team.Name
+	}
 	if settings.changesWebhook() {
 		said["webhook"] = map[bool]string{true: "set", false: "none"}[w.HasWebhook()]
 	}

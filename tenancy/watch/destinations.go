@@ -25,6 +25,7 @@ func (w Watch) groupKey() string { return "watch " + w.ID.String() }
 func (w Watch) arrival(now time.Time) investigation.Arrival {
 	return investigation.Arrival{
 		Org: w.Org, Instance: w.InstanceID, Now: now, Destinations: w.destinationIDs, Unwanted: !w.Investigate, OfWatch: true,
+		Team: w.Principal().TeamID(),
 	}
 }
 

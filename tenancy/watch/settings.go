@@ -27,6 +27,7 @@ const (
 // Settings are a watch as a person or a script wrote it. What is nil keeps its value, or has its default.
 type Settings struct {
 	Name         *string          `json:"name,omitempty"`
+	Team         *string          `json:"team,omitempty" doc:"The team as which it is evaluated, and which sees it. It cannot be changed"`
 	Signal       *string          `json:"signal,omitempty" doc:"logs (the default) or traces"`
 	Where        []jsontext.Value `json:"where,omitempty" doc:"Terms that must all hold, as for the tool query_records"`
 	Measure      *string          `json:"measure,omitempty" doc:"count (the default), or ratio"`

@@ -45,6 +45,8 @@ type Watch struct {
 	Instance   string
 	InstanceID uuid.UUID
 	CreatedAt  time.Time
+	// Team, unless nil, is the one as which it is evaluated. It never changes.
+	Team *principal.Team
 	// Destinations are the names of those that hear of it.
 	Destinations []string
 	// Tunnel is what its own webhook is posted through.
@@ -88,9 +90,10 @@ func (w Watch) Version() string { return w.ID.String() + "/" + strconv.Itoa(int(
 // Page is the watch's path in its organisation's console.
 func (w Watch) Page() string { return "/watches/" + w.ID.String() }
 
-// Principal is who the watch's calls run as. It can only read, and only its own instance.
+// Principal is who the watch's calls run as. It can only read, and only its own instance
+// and team.
 func (w Watch) Principal() principal.Principal {
-	return principal.Unattended(principal.Watch, w.Name, w.Org, w.InstanceID)
+	return principal.Unattended(principal.Watch, w.Name, w.Org, w.InstanceID).As(w.Team)
 }
 
 // Store reads and changes watches.
@@ -131,7 +134,7 @@ func (s *Store) Read(
 		if instance != nil && row.Watch.InstanceID != *instance {
 			continue
 		}
-		found, err := fromRow(row.Watch, row.Instance, row.Tunnel, row.Destinations)
+		found, err := fromRow(queries.GetWatchRow(row))
 		if err != nil {
 			return nil, err
 		}
@@ -174,15 +177,19 @@ func get(ctx context.Context, q *queries.Queries, ref Ref) (Watch, error) {
 	if err != nil {
 		return Watch{}, err
 	}
-	return fromRow(row.Watch, row.Instance, row.Tunnel, row.Destinations)
+	return fromRow(row)
 }
 
-func fromRow(row queries.Watch, instance, tunnelName string, destinations []string) (Watch, error) {
+func fromRow(joined queries.GetWatchRow) (Watch, error) {
+	row, instance, tunnelName, destinations := joined.Watch, joined.Instance, joined.Tunnel, joined.Destinations
 	w := Watch{
 		Ref: Ref{Org: row.OrgID, ID: row.ID}, Name: row.Name, Instance: instance, InstanceID: row.InstanceID, CreatedAt: row.CreatedAt.UTC(),
 		Phase: State(row.Phase), Since: row.PhaseSince.UTC(), Value: row.Value, Notes: row.Notes, EvaluatedAt: db.InUTC(row.EvaluatedAt),
 		failure: row.Failure, revision: row.Revision, sealed: row.SealedWebhook,
 		Destinations: destinations, destinationIDs: row.DestinationIDS, Tunnel: via.Of(row.TunnelID, tunnelName),
+	}
+	if row.TeamID != nil {
+		w.Team = &principal.Team{ID: *row.TeamID, Name: joined.Team}
 	}
 	err := json.Unmarshal(row.Rule, &w.Rule)
 	return w, err

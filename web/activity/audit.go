@@ -31,6 +31,7 @@ func filterOf(query url.Values) audit.Filter {
 	return audit.Filter{
 		Since: query.Get("since"), Until: query.Get("until"), Type: query.Get("type"), Actor: query.Get("actor"),
 		Action: query.Get("action"), Instance: query.Get("instance"), Outcome: query.Get("outcome"), Search: query.Get("search"),
+		Team: query.Get("team"),
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"example.com/spanglass/tenancy/oauthclient"
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/team"
 	"example.com/spanglass/web/session"
 	"example.com/spanglass/web/ui"
 )
@@ -45,6 +46,9 @@ type consent struct {
 	// choices are the organisations that they could connect the app to.
 	choices []person.Membership
 	ticked  []principal.Scope
+	// teams are those that the app could act as, and team is the chosen one, if any.
+	teams   team.Teams
+	team    string
 	problem error
 }
 
@@ -81,13 +85,25 @@ func (a authorizer) ask(w http.ResponseWriter, r *http.Request, asked request) e
 		ui.RenderOutcome(w, r, err, deadEnd(asked, err, denied))
 		return nil
 	}
+	if question.teams, err = a.stores.Grants.Teams(r.Context(), question.membership); err != nil {
+		return err
+	}
+	if len(question.membership.Teams) > 0 {
+		question.team = question.membership.Acting().Name
+	} else if question.membership.Teams != nil {
+		question.problem = grant.ErrNoTeam()
+	}
 	if r.Method == http.MethodPost {
 		decision := r.PostForm.Get("decision")
 		if decision != "allow" && decision != "move" {
 			sendBack(w, denied)
 			return nil
 		}
-		question.problem = cmp.Or(ui.TakeAccount(r), question.readTicks(r.PostForm))
+		question.problem = cmp.Or(ui.TakeAccount(r), question.readTicks(r.PostForm), question.problem)
+		// A team of one organisation may be none of the next.
+		if chosen := r.PostForm.Get("team"); decision == "allow" || slices.Contains(question.teams.Names(), chosen) {
+			question.team = chosen
+		}
 		if question.problem == nil && decision == "allow" {
 			var code string
 			code, question.problem = a.allow(r.Context(), question)
@@ -136,7 +152,7 @@ func (c *consent) readTicks(form url.Values) (err error) {
 func (a authorizer) allow(ctx context.Context, question consent) (code string, err error) {
 	return a.stores.Grants.Create(ctx, question.membership.Principal(), grant.Consent{
 		Client: question.client, Redirect: question.redirect, Challenge: question.query.Get("code_challenge"),
-		Pinned: question.resource.Org != "", Scopes: question.ticked,
+		Pinned: question.resource.Org != "", Scopes: question.ticked, Team: question.team,
 	})
 }
 
@@ -144,6 +160,15 @@ func (a authorizer) allow(ctx context.Context, question consent) (code string, e
 func sendBack(w http.ResponseWriter, address string) {
 	w.Header().Set("Location", address)
 	w.WriteHeader(http.StatusSeeOther)
+}
+
+// teamOptions offers full access only to a member who has it. It is empty if there is no team.
+func (c consent) teamOptions() []ui.Option {
+	options := ui.Options(c.teams.Names()...)
+	if c.membership.Teams == nil && len(options) > 0 {
+		return append([]ui.Option{{Label: "None: it sees all that you do"}}, options...)
+	}
+	return options
 }
 
 // offered returns the scopes that the person can give: those that read or were asked for, and then the rest.

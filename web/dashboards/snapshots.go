@@ -29,7 +29,11 @@ func (v visit) takeSnapshot(ctx context.Context) error {
 	if err := v.Dashboards().SaveSnapshot(ctx, taken); err != nil {
 		return err
 	}
-	ui.Done(v.w, v.r, v.address("/snapshots/"+taken.ID, nil), "The snapshot is saved. Any member can open this address.")
+	readers := "Any member with full access"
+	if v.Team() != nil {
+		readers = "Your team, and any member with full access,"
+	}
+	ui.Done(v.w, v.r, v.address("/snapshots/"+taken.ID, nil), "The snapshot is saved. %s can open this address.", readers)
 	return nil
 }
 

@@ -12,8 +12,10 @@ import (
 	"example.com/spanglass/tenancy/audit"
 	"example.com/spanglass/tenancy/datasource"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/team"
 	"example.com/spanglass/web/chart"
 	"example.com/spanglass/web/connect"
+	"example.com/spanglass/web/session"
 	"example.com/spanglass/web/ui"
 )
 
@@ -40,7 +42,7 @@ func (p page) show(w http.ResponseWriter, r *http.Request) error {
 		all = append(all, instance.Datasources...)
 	}
 	if !who.Has(principal.Admin) {
-		ui.Render(w, r, http.StatusOK, memberPage(p.public, all))
+		ui.Render(w, r, http.StatusOK, memberPage(p.public, all, acting(r)))
 		return nil
 	}
 	calls, err := connect.RecentCalls(r.Context(), p.Audit, "")
@@ -56,6 +58,16 @@ func (p page) show(w http.ResponseWriter, r *http.Request) error {
 		ui.Render(w, r, http.StatusOK, adminPage(p.public, all, usage, calls.Entries[:min(len(calls.Entries), mostRows)]))
 	}
 	return err
+}
+
+// acting returns the team that the viewer acts as, or nil if they have none.
+func acting(r *http.Request) *team.Team {
+	member, _ := session.Membership(r.Context())
+	found, err := member.Teams.Find(member.Principal().TeamName())
+	if err != nil {
+		return nil
+	}
+	return &found
 }
 
 func callsPlot(usage audit.Usage) chart.Plot {

@@ -140,7 +140,7 @@ func (b bench) options(param tool.Param) []ui.Option {
 	case param.Type == "boolean":
 		choices = []string{"true", "false"}
 	case param.Name == "instance":
-		for _, instance := range b.instances {
+		for _, instance := range b.Instances() {
 			choices = append(choices, instance.Name)
 		}
 	case param.Type == "array" || len(choices) == 0:

@@ -13,8 +13,6 @@ import (
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/mcp/tool"
 	"example.com/spanglass/tenancy/access"
-	"example.com/spanglass/tenancy/datasource"
-	"example.com/spanglass/tenancy/principal"
 	"example.com/spanglass/web/result"
 	"example.com/spanglass/web/ui"
 )
@@ -37,9 +35,9 @@ func Mount(members chi.Router, runner *tool.Runner, tenants *access.Directory) {
 
 // bench is one tool's page.
 type bench struct {
-	tool      *tool.Tool
-	typed     url.Values
-	instances datasource.Instances
+	player
+	tool  *tool.Tool
+	typed url.Values
 	// held says that the address asked for a call that only a click may start.
 	held    bool
 	answer  *result.Answer
@@ -50,17 +48,20 @@ type bench struct {
 
 func (p pages) choose(w http.ResponseWriter, r *http.Request) error {
 	if name := r.Form.Get("tool"); name != "" {
-		b, err := p.prepare(r.Context(), name, url.Values{})
+		b, err := p.prepare(r, name, url.Values{})
 		if err == nil {
 			ui.Render(w, r, http.StatusOK, benchPage(b))
 		}
 		return err
 	}
-	who, _ := principal.FromContext(r.Context())
+	as, err := p.playerOf(r)
+	if err != nil {
+		return err
+	}
 	var sets []tool.Set
 	hasData := false
 	for _, set := range p.runner.Catalog().Sets() {
-		usable, err := p.runner.List(r.Context(), who, []string{set.Name})
+		usable, err := p.runner.List(r.Context(), as.Principal(), []string{set.Name})
 		if err != nil {
 			return err
 		}
@@ -69,11 +70,11 @@ func (p pages) choose(w http.ResponseWriter, r *http.Request) error {
 		}
 		hasData = hasData || slices.ContainsFunc(usable, func(t *tool.Tool) bool { return len(t.Needs) > 0 })
 	}
-	ui.Render(w, r, http.StatusOK, choicePage(sets, hasData))
+	ui.Render(w, r, http.StatusOK, choicePage(as, sets, hasData))
 	return nil
 }
 
-func (p pages) prepare(ctx context.Context, name string, typed url.Values) (bench, error) {
+func (p pages) prepare(r *http.Request, name string, typed url.Values) (bench, error) {
 	found, err := p.runner.Catalog().Lookup(name)
 	if err != nil {
 		return bench{}, fault.From(err).WithHint("The playground lists the tools that you can run.")
@@ -81,20 +82,21 @@ func (p pages) prepare(ctx context.Context, name string, typed url.Values) (benc
 	if !found.ReadOnly {
 		return bench{}, fault.New(fault.Forbidden, "%s makes changes, and the playground runs only tools that read", found.Name)
 	}
-	who, _ := principal.FromContext(ctx)
-	caller, err := p.tenants.Open(ctx, who)
+	as, err := p.playerOf(r)
 	if err != nil {
 		return bench{}, err
 	}
-	usable, err := p.runner.List(ctx, who, []string{tool.AllSets})
+	usable, err := p.runner.List(r.Context(), as.Principal(), []string{tool.AllSets})
+	typed = advertised(found, typed)
+	typed.Del(teamParam)
 	return bench{
-		tool: found, typed: advertised(found, typed), instances: caller.Instances(),
+		player: as, tool: found, typed: typed,
 		opensTraces: slices.ContainsFunc(usable, func(t *tool.Tool) bool { return t.Name == traceTool }),
 	}, err
 }
 
 func (p pages) call(w http.ResponseWriter, r *http.Request) error {
-	b, err := p.prepare(r.Context(), chi.URLParam(r, "tool"), r.Form)
+	b, err := p.prepare(r, chi.URLParam(r, "tool"), r.Form)
 	if err != nil {
 		return err
 	}
@@ -104,8 +106,8 @@ func (p pages) call(w http.ResponseWriter, r *http.Request) error {
 		if err != nil {
 			return err
 		}
-		who, _ := principal.FromContext(r.Context())
-		if ran := p.runner.Run(r.Context(), tool.Request{Principal: who, Name: b.tool.Name, Arguments: arguments}); ran.Err != nil {
+		request := tool.Request{Principal: b.Principal(), Name: b.tool.Name, Arguments: arguments}
+		if ran := p.runner.Run(r.Context(), request); ran.Err != nil {
 			b.problem = ran.Err
 		} else if b.answer, err = result.Read(ran.JSON); err != nil {
 			return err
@@ -115,8 +117,8 @@ func (p pages) call(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func callURL(ctx context.Context, name string, arguments url.Values) string {
-	return ui.Path(ctx, "/playground/"+name+"?"+arguments.Encode())
+func (b bench) callURL(ctx context.Context, name string, arguments url.Values) string {
+	return b.address(ctx, "/"+name, arguments)
 }
 
 // again is the address of this call with one argument changed, or "" if the tool has no such argument.
@@ -130,18 +132,18 @@ func (b bench) again(ctx context.Context, name, text string) string {
 			changed[other] = values
 		}
 	}
-	return callURL(ctx, b.tool.Name, changed)
+	return b.callURL(ctx, b.tool.Name, changed)
 }
 
 func (b bench) links(ctx context.Context) result.Links {
 	return result.Links{
-		Call: func(name string, arguments url.Values) string { return callURL(ctx, name, arguments) },
+		Call: func(name string, arguments url.Values) string { return b.callURL(ctx, name, arguments) },
 		Span: func(id string) string { return b.again(ctx, "selected_span_id", id) },
 		Trace: func(id string) string {
 			if !b.opensTraces {
 				return ""
 			}
-			return callURL(ctx, traceTool, url.Values{"trace_id": {id}, "instance": {b.answer.Instance}})
+			return b.callURL(ctx, traceTool, url.Values{"trace_id": {id}, "instance": {b.answer.Instance}})
 		},
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"example.com/spanglass/tenancy"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/team"
 	"example.com/spanglass/tenancy/token"
 	"example.com/spanglass/web/ui"
 )
@@ -28,7 +29,9 @@ func Mount(admins chi.Router, stores tenancy.Stores, public *url.URL) {
 	p := pages{stores, public}
 	admins.Get("/tokens", ui.Handle(p.list))
 	admins.Get("/tokens/new", ui.Handle(func(w http.ResponseWriter, r *http.Request) error {
-		return p.form(w, r, url.Values{"scopes": principal.ScopeNames(principal.DefaultScopes()), "expires": {usualLife}}, nil)
+		return p.form(w, r, url.Values{
+			"scopes": principal.ScopeNames(principal.DefaultScopes()), "expires": {usualLife}, "team": {r.Form.Get("team")},
+		}, nil)
 	}))
 	admins.Post("/tokens/new", ui.Handle(p.create))
 	admins.Post("/tokens/revoke", ui.Handle(p.revoke))
@@ -56,10 +59,26 @@ func (p pages) list(w http.ResponseWriter, r *http.Request) error {
 func (p pages) form(w http.ResponseWriter, r *http.Request, values url.Values, problem error) error {
 	who, _ := principal.FromContext(r.Context())
 	instances, err := p.Sources.Instances(r.Context(), who.Org)
+	if err != nil {
+		return err
+	}
+	teams, err := p.Teams.List(r.Context(), who)
 	if err == nil {
-		ui.RenderOutcome(w, r, problem, formPage(values, instances, problem))
+		ui.RenderOutcome(w, r, problem, formPage(values, instances, teamOptions(teams, values.Get("team")), problem))
 	}
 	return err
+}
+
+// teamOptions keeps a chosen team that is gone, or sending the form again would make a token of none.
+func teamOptions(teams []team.Listed, chosen string) []ui.Option {
+	options := []ui.Option{{Label: "None: it sees everything"}}
+	for _, one := range teams {
+		options = append(options, ui.Option{Value: one.Name})
+	}
+	if !slices.ContainsFunc(options, func(option ui.Option) bool { return option.Value == chosen }) {
+		options = append(options, ui.Option{Value: chosen})
+	}
+	return options
 }
 
 // create answers with the page itself. A redirect would have to carry the token, or store it.
@@ -72,6 +91,7 @@ func (p pages) create(w http.ResponseWriter, r *http.Request) error {
 	who, _ := principal.FromContext(r.Context())
 	text, created, err := p.Tokens.Create(r.Context(), who, token.Spec{
 		Name: r.PostForm.Get("name"), Scopes: scopes, Instances: r.PostForm["instances"], ExpiresAt: expiry,
+		Team: r.PostForm.Get("team"),
 	})
 	if err != nil {
 		return p.form(w, r, r.PostForm, err)

@@ -12,7 +12,13 @@ type Viewer struct {
 	Org, Role string
 	// Admin is whether the viewer manages Org.
 	Admin bool
+	// Team, unless empty, is the one that they act as, and Teams are those that they could.
+	Team  string
+	Teams []string
 }
+
+// SeesNothing reports whether the viewer has left their last team.
+func (v Viewer) SeesNothing() bool { return v.Team != "" && len(v.Teams) == 0 }
 
 type viewerKey struct{}
 
@@ -32,7 +38,8 @@ func Path(ctx context.Context, page string) string { return "/o/" + ViewerOf(ctx
 
 type entry struct {
 	label, page, icon string
-	adminOnly         bool
+	// whole marks a page that is not open to a team.
+	adminOnly, whole bool
 }
 
 type section struct {
@@ -49,7 +56,7 @@ func navigation() []section {
 			{label: "Playground", page: "/playground", icon: "play"},
 			{label: "Investigations", page: "/investigations", icon: "bell"},
 			{label: "Watches", page: "/watches", icon: "eye"},
-			{label: "Drop rules", page: "/drop-rules", icon: "funnel"},
+			{label: "Drop rules", page: "/drop-rules", icon: "funnel", whole: true},
 			{label: "Datasources", page: "/datasources", icon: "database", adminOnly: true},
 			{label: "Tunnels", page: "/tunnels", icon: "tunnel", adminOnly: true},
 		}},
@@ -57,6 +64,7 @@ func navigation() []section {
 			{label: "Tokens", page: "/tokens", icon: "key", adminOnly: true},
 			{label: "Connected apps", page: "/apps", icon: "plug"},
 			{label: "Members", page: "/members", icon: "people"},
+			{label: "Teams", page: "/teams", icon: "shield", adminOnly: true},
 		}},
 		{"Activity", []entry{
 			{label: "Plans", page: "/plans", icon: "check", adminOnly: true},
@@ -76,7 +84,7 @@ func navigation() []section {
 func (s section) shownTo(viewer Viewer) []entry {
 	var shown []entry
 	for _, entry := range s.entries {
-		if viewer.Admin || !entry.adminOnly {
+		if (viewer.Admin || !entry.adminOnly) && (viewer.Team == "" || !entry.whole) {
 			shown = append(shown, entry)
 		}
 	}

@@ -25,6 +25,7 @@ type form struct {
 	stored       *watch.Watch
 	values       url.Values
 	instances    datasource.Instances
+	teams        []string
 	destinations destination.All
 	tunnels      via.Tunnels
 	problem      error
@@ -73,6 +74,9 @@ func settingsOf(values url.Values) (watch.Settings, error) {
 	}
 	if values.Has("remove_webhook") {
 		settings.WebhookURL, settings.WebhookSecret = new(""), nil
+	}
+	if values.Has("team") {
+		settings.Team = text("team")
 	}
 	var badWhere, badAmong, badThreshold error
 	settings.Where, badWhere = readTerms("where", values.Get("where"))

@@ -85,7 +85,7 @@ func (p pages) form(w http.ResponseWriter, r *http.Request, shown form) error {
 	if err != nil {
 		return err
 	}
-	shown.instances = caller.Instances()
+	shown.instances, shown.teams = caller.Instances(), caller.Teams().Names()
 	if shown.destinations, err = p.destinations.List(r.Context(), caller.Principal()); err != nil {
 		return err
 	}
@@ -173,6 +173,9 @@ func recordsPage(w watch.Watch, end time.Time) string {
 	}
 	if terms := w.Terms(); len(terms) > 0 {
 		query.Set("where", "["+strings.Join(termTexts(terms), ",")+"]")
+	}
+	if w.Team != nil {
+		query.Set("as_team", w.Team.Name)
 	}
 	return "/playground/" + call.Tool + "?" + query.Encode()
 }

@@ -32,15 +32,22 @@ const (
 type turn struct {
 	investigation.Turn
 	now, deadline time.Time
-	answers       map[investigate.Question]tool.Result
+	answers       map[asked]tool.Result
 	concluded     []investigation.Conclusion
 	// pause is set when the organisation's limits have refused a call.
 	pause time.Duration
 }
 
+// asked is a question, and the team that asks it. Each team has its own answer.
+type asked struct {
+	investigate.Question
+	// team is zero for none.
+	team principal.Team
+}
+
 // investigate takes one turn. What it has found is stored even if the replica is stopping.
 func (r *watcher) investigate(ctx context.Context, claimed investigation.Turn) error {
-	t := &turn{Turn: claimed, answers: map[investigate.Question]tool.Result{}}
+	t := &turn{Turn: claimed, answers: map[asked]tool.Result{}}
 	working, stop := context.WithCancel(ctx)
 	defer stop()
 	err := fanout.All(working,
@@ -97,7 +104,10 @@ func (r *watcher) work(ctx context.Context, t *turn) error {
 // conclude leaves an alert for the next turn if this one has no answer for it, and may ask for none.
 func (r *watcher) conclude(ctx context.Context, t *turn, one investigation.Waiting) error {
 	made := investigation.Conclusion{Finding: notice.Finding{Verdict: notice.NotAsked}}
-	question := investigate.QuestionOf(one.Alert, t.now)
+	question := asked{Question: investigate.QuestionOf(one.Alert, t.now)}
+	if one.Team != nil {
+		question.team = *one.Team
+	}
 	_, isAnswered := t.answers[question]
 	switch {
 	case !one.Wanted:
@@ -106,7 +116,7 @@ func (r *watcher) conclude(ctx context.Context, t *turn, one investigation.Waiti
 	case !isAnswered && (t.pause > 0 || time.Now().After(t.deadline)):
 		return nil
 	default:
-		who := principal.Unattended(principal.Alert, one.Alert.Name, t.Org, t.ID)
+		who := principal.Unattended(principal.Alert, one.Alert.Name, t.Org, t.ID).As(one.Team)
 		caller, err := r.Tenants.OpenIn(ctx, who, "")
 		if err == nil && !isAnswered {
 			err = r.ask(ctx, t, who, question)
@@ -121,12 +131,12 @@ func (r *watcher) conclude(ctx context.Context, t *turn, one investigation.Waiti
 			return source.Kind.Scope() == principal.InfraRead
 		})
 	}
-	made.ID = one.ID
+	made.ID, made.Team = one.ID, one.Team
 	t.concluded = append(t.concluded, made)
 	return nil
 }
 
-func (r *watcher) ask(ctx context.Context, t *turn, who principal.Principal, question investigate.Question) error {
+func (r *watcher) ask(ctx context.Context, t *turn, who principal.Principal, question asked) error {
 	request, err := question.Request(who)
 	if err != nil {
 		return err

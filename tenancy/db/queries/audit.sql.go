@@ -12,14 +12,14 @@ import (
 
 const appendAudit = `-- name: AppendAudit :exec
 INSERT INTO audit_log (org_id, at, id, parent_id, actor_kind, actor_id, actor_name, action, instance, arguments,
-                       outcome, message, duration_ms, result_bytes, count, trace_id, handed_over, mixed)
+                       outcome, message, duration_ms, result_bytes, count, trace_id, handed_over, mixed, team)
 SELECT set_config('spanglass.org', unnest($1::uuid[])::text, true)::uuid, unnest($2::timestamptz[]), unnest($3::uuid[]),
        nullif(unnest($4::uuid[]), '00000000-0000-0000-0000-000000000000'),
        unnest($5::text[]), unnest($6::uuid[]), unnest($7::text[]),
        unnest($8::text[]), unnest($9::text[]), unnest($10::text[])::json,
        unnest($11::text[]), unnest($12::text[]), unnest($13::integer[]),
        unnest($14::integer[]), unnest($15::integer[]), unnest($16::text[]),
-       unnest($17::boolean[]), unnest($18::boolean[])
+       unnest($17::boolean[]), unnest($18::boolean[]), unnest($19::text[])
 ON CONFLICT DO NOTHING
 `
 
@@ -42,6 +42,7 @@ type AppendAuditParams struct {
 	TraceIDS    []string
 	HandedOver  []bool
 	Mixed       []bool
+	Teams       []string
 }
 
 // COPY is refused under row-level security. A batch that is sent twice, after a lost commit, is stored once.
@@ -67,6 +68,7 @@ func (q *Queries) AppendAudit(ctx context.Context, arg AppendAuditParams) error 
 		arg.TraceIDS,
 		arg.HandedOver,
 		arg.Mixed,
+		arg.Teams,
 	)
 	return err
 }
@@ -184,11 +186,12 @@ WHERE org_id = $1 AND at BETWEEN $2::timestamptz AND $3::timestamptz
        OR (actor_kind = 'grant' AND starts_with(lower(actor_name), lower($6) || ' via ')))
   AND ($7::text = '' OR action = $7 OR starts_with(action, $7 || '.'))
   AND ($8::text = '' OR lower(instance) = lower($8))
-  AND (cardinality($9::text[]) = 0 OR outcome = ANY ($9))
-  AND ($10::text = '' OR ($10 = 'change') = (strpos(action, '.') > 0))
-  AND ($11::text = '' OR strpos(lower(arguments::text), lower($12::text)) > 0
-       OR strpos(lower(action || E'\n' || actor_name || E'\n' || message), lower($11)) > 0 OR trace_id = lower($11))
-ORDER BY at DESC, id DESC LIMIT $13
+  AND ($9::text = '' OR team = $9)
+  AND (cardinality($10::text[]) = 0 OR outcome = ANY ($10))
+  AND ($11::text = '' OR ($11 = 'change') = (strpos(action, '.') > 0))
+  AND ($12::text = '' OR strpos(lower(arguments::text), lower($13::text)) > 0
+       OR strpos(lower(action || E'\n' || actor_name || E'\n' || message), lower($12)) > 0 OR trace_id = lower($12))
+ORDER BY at DESC, id DESC LIMIT $14
 `
 
 type SearchAuditParams struct {
@@ -200,6 +203,7 @@ type SearchAuditParams struct {
 	Actor       string
 	Action      string
 	Instance    string
+	Team        string
 	Outcomes    []string
 	Type        string
 	Words       string
@@ -218,6 +222,7 @@ func (q *Queries) SearchAudit(ctx context.Context, arg SearchAuditParams) ([]Aud
 		arg.Actor,
 		arg.Action,
 		arg.Instance,
+		arg.Team,
 		arg.Outcomes,
 		arg.Type,
 		arg.Words,

@@ -12,8 +12,8 @@ import (
 
 const addChangeEvent = `-- name: AddChangeEvent :one
 INSERT INTO change_events (
-    org_id, instance_id, id, at, name, service, env, version, description, url, attributes, actor_name, digest, retry_key
-) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
+    org_id, instance_id, id, at, name, service, env, version, description, url, attributes, actor_name, digest, retry_key, team_id
+) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
 RETURNING org_id, instance_id, id, at, name, service, env, version, description, url, attributes, actor_name, received_at, digest, retry_key, team_id
 `
 
@@ -32,6 +32,7 @@ type AddChangeEventParams struct {
 	ActorName   string
 	Digest      []byte
 	RetryKey    []byte
+	TeamID      *uuid.UUID
 }
 
 func (q *Queries) AddChangeEvent(ctx context.Context, arg AddChangeEventParams) (ChangeEvent, error) {
@@ -50,6 +51,7 @@ func (q *Queries) AddChangeEvent(ctx context.Context, arg AddChangeEventParams) 
 		arg.ActorName,
 		arg.Digest,
 		arg.RetryKey,
+		arg.TeamID,
 	)
 	var i ChangeEvent
 	err := row.Scan(
@@ -124,7 +126,8 @@ func (q *Queries) GetChangeEventByKey(ctx context.Context, orgID uuid.UUID, inst
 const getLatestChangeEvent = `-- name: GetLatestChangeEvent :one
 SELECT org_id, instance_id, id, at, name, service, env, version, description, url, attributes, actor_name, received_at, digest, retry_key, team_id FROM change_events
 WHERE org_id = $1 AND instance_id = $2 AND service = $3 AND env = $4
-  AND received_at > now() - make_interval(secs => $5::float8)
+  AND team_id IS NOT DISTINCT FROM $5::uuid
+  AND received_at > now() - make_interval(secs => $6::float8)
 ORDER BY received_at DESC LIMIT 1
 `
 
@@ -133,6 +136,7 @@ type GetLatestChangeEventParams struct {
 	InstanceID    uuid.UUID
 	Service       string
 	Env           string
+	TeamID        *uuid.UUID
 	WithinSeconds float64
 }
 
@@ -142,6 +146,7 @@ func (q *Queries) GetLatestChangeEvent(ctx context.Context, arg GetLatestChangeE
 		arg.InstanceID,
 		arg.Service,
 		arg.Env,
+		arg.TeamID,
 		arg.WithinSeconds,
 	)
 	var i ChangeEvent
@@ -170,6 +175,7 @@ const listChangeEventNames = `-- name: ListChangeEventNames :many
 SELECT DISTINCT name FROM change_events
 WHERE org_id = $1 AND instance_id = $2 AND at >= $3 AND at < $4
   AND ($5::text = '' OR service = '' OR lower(service) = lower($5))
+  AND ($6::uuid IS NULL OR team_id = $6)
 ORDER BY name LIMIT 50
 `
 
@@ -179,6 +185,7 @@ type ListChangeEventNamesParams struct {
 	Since      time.Time
 	Until      time.Time
 	Service    string
+	TeamID     *uuid.UUID
 }
 
 func (q *Queries) ListChangeEventNames(ctx context.Context, arg ListChangeEventNamesParams) ([]string, error) {
@@ -188,6 +195,7 @@ func (q *Queries) ListChangeEventNames(ctx context.Context, arg ListChangeEventN
 		arg.Since,
 		arg.Until,
 		arg.Service,
+		arg.TeamID,
 	)
 	if err != nil {
 		return nil, err
@@ -212,7 +220,8 @@ SELECT org_id, instance_id, id, at, name, service, env, version, description, ur
 WHERE org_id = $1 AND instance_id = ANY ($2::uuid[])
   AND at >= $3 AND (at, id) < ($4::timestamptz, $5::uuid)
   AND ($6::text = '' OR service = '' OR lower(service) = lower($6)) AND ($7::text = '' OR name = $7)
-ORDER BY at DESC, id DESC LIMIT $8
+  AND ($8::uuid IS NULL OR team_id = $8)
+ORDER BY at DESC, id DESC LIMIT $9
 `
 
 type ListChangeEventsParams struct {
@@ -223,6 +232,7 @@ type ListChangeEventsParams struct {
 	BeforeID    uuid.UUID
 	Service     string
 	Name        string
+	TeamID      *uuid.UUID
 	Most        int32
 }
 
@@ -236,6 +246,7 @@ func (q *Queries) ListChangeEvents(ctx context.Context, arg ListChangeEventsPara
 		arg.BeforeID,
 		arg.Service,
 		arg.Name,
+		arg.TeamID,
 		arg.Most,
 	)
 	if err != nil {

@@ -51,19 +51,23 @@ ORDER BY version DESC LIMIT @most;
 
 -- name: CreateSnapshot :exec
 INSERT INTO dashboard_snapshots (
-    org_id, instance_id, id, dashboard_id, dashboard_version, name, window_start, window_end, content, created_by, expires_at
-) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11);
+    org_id, instance_id, id, dashboard_id, dashboard_version, name, window_start, window_end, content, created_by, expires_at,
+    team_id
+) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12);
 
 -- name: ListSnapshots :many
 SELECT id, dashboard_id, dashboard_version, name, window_start, window_end, created_by, created_at, expires_at
-FROM dashboard_snapshots WHERE org_id = $1 AND instance_id = $2 AND expires_at > now()
+FROM dashboard_snapshots WHERE org_id = @org_id AND instance_id = @instance_id AND expires_at > now()
+    AND (sqlc.narg(team_id)::uuid IS NULL OR team_id = sqlc.narg(team_id))
 ORDER BY created_at DESC, id;
 
 -- name: GetSnapshot :one
-SELECT * FROM dashboard_snapshots WHERE org_id = $1 AND instance_id = $2 AND id = $3 AND expires_at > now();
+SELECT * FROM dashboard_snapshots WHERE org_id = @org_id AND instance_id = @instance_id AND id = @id AND expires_at > now()
+    AND (sqlc.narg(team_id)::uuid IS NULL OR team_id = sqlc.narg(team_id));
 
 -- name: DeleteSnapshot :execrows
-DELETE FROM dashboard_snapshots WHERE org_id = $1 AND instance_id = $2 AND id = $3 AND expires_at > now();
+DELETE FROM dashboard_snapshots WHERE org_id = @org_id AND instance_id = @instance_id AND id = @id AND expires_at > now()
+    AND (sqlc.narg(team_id)::uuid IS NULL OR team_id = sqlc.narg(team_id));
 
 -- name: ExpireSnapshots :exec
 DELETE FROM dashboard_snapshots WHERE org_id = $1 AND expires_at <= $2;

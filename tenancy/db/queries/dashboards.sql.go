@@ -103,8 +103,9 @@ func (q *Queries) CreateDashboard(ctx context.Context, arg CreateDashboardParams
 
 const createSnapshot = `-- name: CreateSnapshot :exec
 INSERT INTO dashboard_snapshots (
-    org_id, instance_id, id, dashboard_id, dashboard_version, name, window_start, window_end, content, created_by, expires_at
-) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+    org_id, instance_id, id, dashboard_id, dashboard_version, name, window_start, window_end, content, created_by, expires_at,
+    team_id
+) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
 `
 
 type CreateSnapshotParams struct {
@@ -119,6 +120,7 @@ type CreateSnapshotParams struct {
 	Content          []byte
 	CreatedBy        string
 	ExpiresAt        time.Time
+	TeamID           *uuid.UUID
 }
 
 func (q *Queries) CreateSnapshot(ctx context.Context, arg CreateSnapshotParams) error {
@@ -134,6 +136,7 @@ func (q *Queries) CreateSnapshot(ctx context.Context, arg CreateSnapshotParams) 
 		arg.Content,
 		arg.CreatedBy,
 		arg.ExpiresAt,
+		arg.TeamID,
 	)
 	return err
 }
@@ -149,10 +152,23 @@ func (q *Queries) DeleteDashboard(ctx context.Context, orgID uuid.UUID, iD strin
 
 const deleteSnapshot = `-- name: DeleteSnapshot :execrows
 DELETE FROM dashboard_snapshots WHERE org_id = $1 AND instance_id = $2 AND id = $3 AND expires_at > now()
+    AND ($4::uuid IS NULL OR team_id = $4)
 `
 
-func (q *Queries) DeleteSnapshot(ctx context.Context, orgID uuid.UUID, instanceID uuid.UUID, iD string) (int64, error) {
-	result, err := q.db.Exec(ctx, deleteSnapshot, orgID, instanceID, iD)
+type DeleteSnapshotParams struct {
+	OrgID      uuid.UUID
+	InstanceID uuid.UUID
+	ID         string
+	TeamID     *uuid.UUID
+}
+
+func (q *Queries) DeleteSnapshot(ctx context.Context, arg DeleteSnapshotParams) (int64, error) {
+	result, err := q.db.Exec(ctx, deleteSnapshot,
+		arg.OrgID,
+		arg.InstanceID,
+		arg.ID,
+		arg.TeamID,
+	)
 	if err != nil {
 		return 0, err
 	}
@@ -214,10 +230,23 @@ func (q *Queries) GetDashboardVersion(ctx context.Context, orgID uuid.UUID, dash
 
 const getSnapshot = `-- name: GetSnapshot :one
 SELECT org_id, instance_id, id, dashboard_id, dashboard_version, name, window_start, window_end, content, created_by, created_at, expires_at, team_id FROM dashboard_snapshots WHERE org_id = $1 AND instance_id = $2 AND id = $3 AND expires_at > now()
+    AND ($4::uuid IS NULL OR team_id = $4)
 `
 
-func (q *Queries) GetSnapshot(ctx context.Context, orgID uuid.UUID, instanceID uuid.UUID, iD string) (DashboardSnapshot, error) {
-	row := q.db.QueryRow(ctx, getSnapshot, orgID, instanceID, iD)
+type GetSnapshotParams struct {
+	OrgID      uuid.UUID
+	InstanceID uuid.UUID
+	ID         string
+	TeamID     *uuid.UUID
+}
+
+func (q *Queries) GetSnapshot(ctx context.Context, arg GetSnapshotParams) (DashboardSnapshot, error) {
+	row := q.db.QueryRow(ctx, getSnapshot,
+		arg.OrgID,
+		arg.InstanceID,
+		arg.ID,
+		arg.TeamID,
+	)
 	var i DashboardSnapshot
 	err := row.Scan(
 		&i.OrgID,
@@ -385,6 +414,7 @@ func (q *Queries) ListDashboards(ctx context.Context, orgID uuid.UUID, instanceI
 const listSnapshots = `-- name: ListSnapshots :many
 SELECT id, dashboard_id, dashboard_version, name, window_start, window_end, created_by, created_at, expires_at
 FROM dashboard_snapshots WHERE org_id = $1 AND instance_id = $2 AND expires_at > now()
+    AND ($3::uuid IS NULL OR team_id = $3)
 ORDER BY created_at DESC, id
 `
 
@@ -400,8 +430,8 @@ type ListSnapshotsRow struct {
 	ExpiresAt        time.Time
 }
 
-func (q *Queries) ListSnapshots(ctx context.Context, orgID uuid.UUID, instanceID uuid.UUID) ([]ListSnapshotsRow, error) {
-	rows, err := q.db.Query(ctx, listSnapshots, orgID, instanceID)
+func (q *Queries) ListSnapshots(ctx context.Context, orgID uuid.UUID, instanceID uuid.UUID, teamID *uuid.UUID) ([]ListSnapshotsRow, error) {
+	rows, err := q.db.Query(ctx, listSnapshots, orgID, instanceID, teamID)
 	if err != nil {
 		return nil, err
 	}

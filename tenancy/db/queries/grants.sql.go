@@ -12,8 +12,9 @@ import (
 
 const createGrant = `-- name: CreateGrant :exec
 INSERT INTO grants (
-    org_id, id, person_id, client_id, client_name, client_secret_hash, redirect_uri, pinned, scopes, code_hash, code_challenge
-) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+    org_id, id, person_id, client_id, client_name, client_secret_hash, redirect_uri, pinned, scopes, code_hash, code_challenge,
+    restrictions
+) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
 `
 
 type CreateGrantParams struct {
@@ -28,6 +29,7 @@ type CreateGrantParams struct {
 	Scopes           []string
 	CodeHash         []byte
 	CodeChallenge    string
+	Restrictions     []byte
 }
 
 func (q *Queries) CreateGrant(ctx context.Context, arg CreateGrantParams) error {
@@ -43,6 +45,7 @@ func (q *Queries) CreateGrant(ctx context.Context, arg CreateGrantParams) error 
 		arg.Scopes,
 		arg.CodeHash,
 		arg.CodeChallenge,
+		arg.Restrictions,
 	)
 	return err
 }
@@ -83,17 +86,20 @@ func (q *Queries) FindPresentedGrant(ctx context.Context, hash []byte) (FindPres
 }
 
 const getGrant = `-- name: GetGrant :one
-SELECT grants.org_id, grants.id, grants.person_id, grants.client_id, grants.client_name, grants.client_secret_hash, grants.redirect_uri, grants.pinned, grants.scopes, grants.restrictions, grants.code_hash, grants.code_challenge, grants.family_hash, grants.refresh_hash, grants.salt, grants.rotations, grants.renewed_at, grants.created_at, grants.default_instance_id, role, email, slug, now()::timestamptz AS now
+SELECT grants.org_id, grants.id, grants.person_id, grants.client_id, grants.client_name, grants.client_secret_hash, grants.redirect_uri, grants.pinned, grants.scopes, grants.restrictions, grants.code_hash, grants.code_challenge, grants.family_hash, grants.refresh_hash, grants.salt, grants.rotations, grants.renewed_at, grants.created_at, grants.default_instance_id, role, team_ids, email, slug, coalesce(teams.name, '')::text AS team, now()::timestamptz AS now
 FROM grants JOIN memberships USING (org_id, person_id) JOIN people ON people.id = grants.person_id JOIN orgs ON orgs.id = grants.org_id
+LEFT JOIN teams ON teams.org_id = grants.org_id AND teams.id::text = grants.restrictions ->> 'team'
 WHERE grants.org_id = $1 AND grants.id = $2
 `
 
 type GetGrantRow struct {
-	Grant Grant
-	Role  string
-	Email string
-	Slug  string
-	Now   time.Time
+	Grant   Grant
+	Role    string
+	TeamIDS []uuid.UUID
+	Email   string
+	Slug    string
+	Team    string
+	Now     time.Time
 }
 
 // The time is the database's, so that replicas whose clocks differ agree on a window.
@@ -121,26 +127,31 @@ func (q *Queries) GetGrant(ctx context.Context, orgID uuid.UUID, iD uuid.UUID) (
 		&i.Grant.CreatedAt,
 		&i.Grant.DefaultInstanceID,
 		&i.Role,
+		&i.TeamIDS,
 		&i.Email,
 		&i.Slug,
+		&i.Team,
 		&i.Now,
 	)
 	return i, err
 }
 
 const listGrants = `-- name: ListGrants :many
-SELECT grants.org_id, grants.id, grants.person_id, grants.client_id, grants.client_name, grants.client_secret_hash, grants.redirect_uri, grants.pinned, grants.scopes, grants.restrictions, grants.code_hash, grants.code_challenge, grants.family_hash, grants.refresh_hash, grants.salt, grants.rotations, grants.renewed_at, grants.created_at, grants.default_instance_id, role, email, slug, now()::timestamptz AS now
+SELECT grants.org_id, grants.id, grants.person_id, grants.client_id, grants.client_name, grants.client_secret_hash, grants.redirect_uri, grants.pinned, grants.scopes, grants.restrictions, grants.code_hash, grants.code_challenge, grants.family_hash, grants.refresh_hash, grants.salt, grants.rotations, grants.renewed_at, grants.created_at, grants.default_instance_id, role, team_ids, email, slug, coalesce(teams.name, '')::text AS team, now()::timestamptz AS now
 FROM grants JOIN memberships USING (org_id, person_id) JOIN people ON people.id = grants.person_id JOIN orgs ON orgs.id = grants.org_id
+LEFT JOIN teams ON teams.org_id = grants.org_id AND teams.id::text = grants.restrictions ->> 'team'
 WHERE grants.org_id = $1 AND (grants.person_id = $2 OR $3::boolean) AND renewed_at IS NOT NULL
 ORDER BY renewed_at DESC, grants.id
 `
 
 type ListGrantsRow struct {
-	Grant Grant
-	Role  string
-	Email string
-	Slug  string
-	Now   time.Time
+	Grant   Grant
+	Role    string
+	TeamIDS []uuid.UUID
+	Email   string
+	Slug    string
+	Team    string
+	Now     time.Time
 }
 
 func (q *Queries) ListGrants(ctx context.Context, orgID uuid.UUID, personID uuid.UUID, everyones bool) ([]ListGrantsRow, error) {
@@ -173,8 +184,10 @@ func (q *Queries) ListGrants(ctx context.Context, orgID uuid.UUID, personID uuid
 			&i.Grant.CreatedAt,
 			&i.Grant.DefaultInstanceID,
 			&i.Role,
+			&i.TeamIDS,
 			&i.Email,
 			&i.Slug,
+			&i.Team,
 			&i.Now,
 		); err != nil {
 			return nil, err

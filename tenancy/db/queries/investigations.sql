@@ -15,8 +15,8 @@ SELECT count(*) FROM investigations WHERE org_id = $1 AND instance_id = $2 AND r
 -- name: CreateInvestigation :exec
 INSERT INTO investigations (
     org_id, instance_id, id, received_at, group_key, subjects, latest_start, alert, service, destination_ids, wanted,
-    firing, heard_at
-) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13);
+    firing, heard_at, team_id
+) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14);
 
 -- name: ExtendFiring :exec
 UPDATE investigations SET subjects = $3, latest_start = $4, firing = $5, heard_at = $6 WHERE org_id = $1 AND id = $2;
@@ -25,7 +25,7 @@ UPDATE investigations SET subjects = $3, latest_start = $4, firing = $5, heard_a
 UPDATE investigations SET state = $3, ended_at = $4 WHERE org_id = $1 AND id = $2;
 
 -- name: ListWaitingInvestigations :many
-SELECT id, received_at, alert, wanted FROM investigations
+SELECT id, received_at, alert, wanted, team_id FROM investigations
 WHERE org_id = $1 AND instance_id = $2 AND verdict = '' ORDER BY id LIMIT $3;
 
 -- name: ConcludeInvestigation :execrows
@@ -47,10 +47,11 @@ WHERE i.org_id = @org_id AND i.thread = @thread::uuid ORDER BY i.id;
 SELECT * FROM investigations WHERE org_id = $1 AND id = $2;
 
 -- name: ListInvestigations :many
-SELECT id, instance_id, received_at, alert, state, heard_at, ended_at, finding, has_infra, thread FROM investigations
+SELECT id, instance_id, received_at, alert, state, heard_at, ended_at, finding, has_infra, thread, team_id FROM investigations
 WHERE org_id = @org_id AND instance_id = ANY (@instance_ids::uuid[]) AND received_at >= @since AND received_at <= @until
     AND (@service::text = '' OR @service::text IN (service, suspect))
     AND (sqlc.narg(before)::uuid IS NULL OR id < sqlc.narg(before)::uuid)
+    AND (sqlc.narg(team_id)::uuid IS NULL OR team_id = sqlc.narg(team_id))
 ORDER BY id DESC LIMIT @most;
 
 -- name: ExpireInvestigations :exec

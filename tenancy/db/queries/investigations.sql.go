@@ -106,8 +106,8 @@ func (q *Queries) CountInvestigationsSince(ctx context.Context, orgID uuid.UUID,
 const createInvestigation = `-- name: CreateInvestigation :exec
 INSERT INTO investigations (
     org_id, instance_id, id, received_at, group_key, subjects, latest_start, alert, service, destination_ids, wanted,
-    firing, heard_at
-) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+    firing, heard_at, team_id
+) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
 `
 
 type CreateInvestigationParams struct {
@@ -124,6 +124,7 @@ type CreateInvestigationParams struct {
 	Wanted         bool
 	Firing         []int64
 	HeardAt        *time.Time
+	TeamID         *uuid.UUID
 }
 
 func (q *Queries) CreateInvestigation(ctx context.Context, arg CreateInvestigationParams) error {
@@ -141,6 +142,7 @@ func (q *Queries) CreateInvestigation(ctx context.Context, arg CreateInvestigati
 		arg.Wanted,
 		arg.Firing,
 		arg.HeardAt,
+		arg.TeamID,
 	)
 	return err
 }
@@ -320,11 +322,12 @@ func (q *Queries) ListFiringsOfGroup(ctx context.Context, arg ListFiringsOfGroup
 }
 
 const listInvestigations = `-- name: ListInvestigations :many
-SELECT id, instance_id, received_at, alert, state, heard_at, ended_at, finding, has_infra, thread FROM investigations
+SELECT id, instance_id, received_at, alert, state, heard_at, ended_at, finding, has_infra, thread, team_id FROM investigations
 WHERE org_id = $1 AND instance_id = ANY ($2::uuid[]) AND received_at >= $3 AND received_at <= $4
     AND ($5::text = '' OR $5::text IN (service, suspect))
     AND ($6::uuid IS NULL OR id < $6::uuid)
-ORDER BY id DESC LIMIT $7
+    AND ($7::uuid IS NULL OR team_id = $7)
+ORDER BY id DESC LIMIT $8
 `
 
 type ListInvestigationsParams struct {
@@ -334,6 +337,7 @@ type ListInvestigationsParams struct {
 	Until       time.Time
 	Service     string
 	Before      *uuid.UUID
+	TeamID      *uuid.UUID
 	Most        int32
 }
 
@@ -348,6 +352,7 @@ type ListInvestigationsRow struct {
 	Finding    []byte
 	HasInfra   bool
 	Thread     *uuid.UUID
+	TeamID     *uuid.UUID
 }
 
 func (q *Queries) ListInvestigations(ctx context.Context, arg ListInvestigationsParams) ([]ListInvestigationsRow, error) {
@@ -358,6 +363,7 @@ func (q *Queries) ListInvestigations(ctx context.Context, arg ListInvestigations
 		arg.Until,
 		arg.Service,
 		arg.Before,
+		arg.TeamID,
 		arg.Most,
 	)
 	if err != nil {
@@ -378,6 +384,7 @@ func (q *Queries) ListInvestigations(ctx context.Context, arg ListInvestigations
 			&i.Finding,
 			&i.HasInfra,
 			&i.Thread,
+			&i.TeamID,
 		); err != nil {
 			return nil, err
 		}
@@ -434,7 +441,7 @@ func (q *Queries) ListThread(ctx context.Context, orgID uuid.UUID, thread uuid.U
 }
 
 const listWaitingInvestigations = `-- name: ListWaitingInvestigations :many
-SELECT id, received_at, alert, wanted FROM investigations
+SELECT id, received_at, alert, wanted, team_id FROM investigations
 WHERE org_id = $1 AND instance_id = $2 AND verdict = '' ORDER BY id LIMIT $3
 `
 
@@ -443,6 +450,7 @@ type ListWaitingInvestigationsRow struct {
 	ReceivedAt time.Time
 	Alert      []byte
 	Wanted     bool
+	TeamID     *uuid.UUID
 }
 
 func (q *Queries) ListWaitingInvestigations(ctx context.Context, orgID uuid.UUID, instanceID uuid.UUID, limit int32) ([]ListWaitingInvestigationsRow, error) {
@@ -459,6 +467,7 @@ func (q *Queries) ListWaitingInvestigations(ctx context.Context, orgID uuid.UUID
 			&i.ReceivedAt,
 			&i.Alert,
 			&i.Wanted,
+			&i.TeamID,
 		); err != nil {
 			return nil, err
 		}

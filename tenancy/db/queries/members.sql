@@ -2,21 +2,22 @@
 SELECT set_config('spanglass.org', sqlc.arg(org_id)::uuid::text, true);
 
 -- name: AddMembership :exec
-INSERT INTO memberships (org_id, person_id, role, created_at) VALUES ($1, $2, $3, $4);
+INSERT INTO memberships (org_id, person_id, role, created_at, team_ids) VALUES ($1, $2, $3, $4, $5);
 
 -- name: GetMember :one
-SELECT sqlc.embed(people), role, memberships.created_at FROM memberships JOIN people ON people.id = person_id
+SELECT sqlc.embed(people), role, team_ids, memberships.created_at FROM memberships JOIN people ON people.id = person_id
 WHERE org_id = $1 AND email = $2;
 
--- name: GetRole :one
-SELECT role FROM memberships WHERE org_id = $1 AND person_id = $2;
+-- name: GetStanding :one
+SELECT role, team_ids FROM memberships WHERE org_id = $1 AND person_id = $2;
 
 -- name: ListMembers :many
-SELECT sqlc.embed(people), role, memberships.created_at FROM memberships JOIN people ON people.id = person_id
+SELECT sqlc.embed(people), role, team_ids, memberships.created_at FROM memberships JOIN people ON people.id = person_id
 WHERE org_id = $1 ORDER BY email;
 
 -- name: ListMemberships :many
-SELECT sqlc.embed(orgs), role FROM memberships JOIN orgs ON orgs.id = org_id WHERE person_id = $1 ORDER BY slug;
+SELECT sqlc.embed(orgs), role, team_ids, chosen_team_id FROM memberships JOIN orgs ON orgs.id = org_id
+WHERE person_id = $1 ORDER BY slug;
 
 -- name: CountOwners :one
 SELECT count(*) FROM memberships WHERE org_id = $1 AND role = 'owner';
@@ -25,10 +26,11 @@ SELECT count(*) FROM memberships WHERE org_id = $1 AND role = 'owner';
 UPDATE memberships SET role = $3 WHERE org_id = $1 AND person_id = $2;
 
 -- name: DeleteMembership :one
-DELETE FROM memberships WHERE org_id = $1 AND person_id = $2 RETURNING role, created_at;
+DELETE FROM memberships WHERE org_id = $1 AND person_id = $2 RETURNING role, created_at, team_ids;
 
 -- name: CreateInvitation :exec
-INSERT INTO invitations (org_id, email, role, hash, inviter_id, inviter_name, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7);
+INSERT INTO invitations (org_id, email, role, hash, inviter_id, inviter_name, expires_at, team_ids)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8);
 
 -- name: GetPresentedInvitation :one
 SELECT org_id, slug FROM invitations JOIN orgs ON orgs.id = org_id WHERE hash = $1;

@@ -11,7 +11,7 @@ import (
 )
 
 const addMembership = `-- name: AddMembership :exec
-INSERT INTO memberships (org_id, person_id, role, created_at) VALUES ($1, $2, $3, $4)
+INSERT INTO memberships (org_id, person_id, role, created_at, team_ids) VALUES ($1, $2, $3, $4, $5)
 `
 
 type AddMembershipParams struct {
@@ -19,6 +19,7 @@ type AddMembershipParams struct {
 	PersonID  uuid.UUID
 	Role      string
 	CreatedAt time.Time
+	TeamIDS   []uuid.UUID
 }
 
 func (q *Queries) AddMembership(ctx context.Context, arg AddMembershipParams) error {
@@ -27,6 +28,7 @@ func (q *Queries) AddMembership(ctx context.Context, arg AddMembershipParams) er
 		arg.PersonID,
 		arg.Role,
 		arg.CreatedAt,
+		arg.TeamIDS,
 	)
 	return err
 }
@@ -43,7 +45,8 @@ func (q *Queries) CountOwners(ctx context.Context, orgID uuid.UUID) (int64, erro
 }
 
 const createInvitation = `-- name: CreateInvitation :exec
-INSERT INTO invitations (org_id, email, role, hash, inviter_id, inviter_name, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
+INSERT INTO invitations (org_id, email, role, hash, inviter_id, inviter_name, expires_at, team_ids)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 `
 
 type CreateInvitationParams struct {
@@ -54,6 +57,7 @@ type CreateInvitationParams struct {
 	InviterID   uuid.UUID
 	InviterName string
 	ExpiresAt   time.Time
+	TeamIDS     []uuid.UUID
 }
 
 func (q *Queries) CreateInvitation(ctx context.Context, arg CreateInvitationParams) error {
@@ -65,6 +69,7 @@ func (q *Queries) CreateInvitation(ctx context.Context, arg CreateInvitationPara
 		arg.InviterID,
 		arg.InviterName,
 		arg.ExpiresAt,
+		arg.TeamIDS,
 	)
 	return err
 }
@@ -88,18 +93,19 @@ func (q *Queries) DeleteInvitationsBy(ctx context.Context, orgID uuid.UUID, invi
 }
 
 const deleteMembership = `-- name: DeleteMembership :one
-DELETE FROM memberships WHERE org_id = $1 AND person_id = $2 RETURNING role, created_at
+DELETE FROM memberships WHERE org_id = $1 AND person_id = $2 RETURNING role, created_at, team_ids
 `
 
 type DeleteMembershipRow struct {
 	Role      string
 	CreatedAt time.Time
+	TeamIDS   []uuid.UUID
 }
 
 func (q *Queries) DeleteMembership(ctx context.Context, orgID uuid.UUID, personID uuid.UUID) (DeleteMembershipRow, error) {
 	row := q.db.QueryRow(ctx, deleteMembership, orgID, personID)
 	var i DeleteMembershipRow
-	err := row.Scan(&i.Role, &i.CreatedAt)
+	err := row.Scan(&i.Role, &i.CreatedAt, &i.TeamIDS)
 	return i, err
 }
 
@@ -134,13 +140,14 @@ func (q *Queries) EnterPerson(ctx context.Context, personID uuid.UUID) error {
 }
 
 const getMember = `-- name: GetMember :one
-SELECT people.id, people.email, people.verified, people.password_hash, people.created_at, role, memberships.created_at FROM memberships JOIN people ON people.id = person_id
+SELECT people.id, people.email, people.verified, people.password_hash, people.created_at, role, team_ids, memberships.created_at FROM memberships JOIN people ON people.id = person_id
 WHERE org_id = $1 AND email = $2
 `
 
 type GetMemberRow struct {
 	Person    Person
 	Role      string
+	TeamIDS   []uuid.UUID
 	CreatedAt time.Time
 }
 
@@ -154,6 +161,7 @@ func (q *Queries) GetMember(ctx context.Context, orgID uuid.UUID, email string) 
 		&i.Person.PasswordHash,
 		&i.Person.CreatedAt,
 		&i.Role,
+		&i.TeamIDS,
 		&i.CreatedAt,
 	)
 	return i, err
@@ -175,15 +183,20 @@ func (q *Queries) GetPresentedInvitation(ctx context.Context, hash []byte) (GetP
 	return i, err
 }
 
-const getRole = `-- name: GetRole :one
-SELECT role FROM memberships WHERE org_id = $1 AND person_id = $2
+const getStanding = `-- name: GetStanding :one
+SELECT role, team_ids FROM memberships WHERE org_id = $1 AND person_id = $2
 `
 
-func (q *Queries) GetRole(ctx context.Context, orgID uuid.UUID, personID uuid.UUID) (string, error) {
-	row := q.db.QueryRow(ctx, getRole, orgID, personID)
-	var role string
-	err := row.Scan(&role)
-	return role, err
+type GetStandingRow struct {
+	Role    string
+	TeamIDS []uuid.UUID
+}
+
+func (q *Queries) GetStanding(ctx context.Context, orgID uuid.UUID, personID uuid.UUID) (GetStandingRow, error) {
+	row := q.db.QueryRow(ctx, getStanding, orgID, personID)
+	var i GetStandingRow
+	err := row.Scan(&i.Role, &i.TeamIDS)
+	return i, err
 }
 
 const listInvitations = `-- name: ListInvitations :many
@@ -224,13 +237,14 @@ func (q *Queries) ListInvitations(ctx context.Context, orgID uuid.UUID) ([]Invit
 }
 
 const listMembers = `-- name: ListMembers :many
-SELECT people.id, people.email, people.verified, people.password_hash, people.created_at, role, memberships.created_at FROM memberships JOIN people ON people.id = person_id
+SELECT people.id, people.email, people.verified, people.password_hash, people.created_at, role, team_ids, memberships.created_at FROM memberships JOIN people ON people.id = person_id
 WHERE org_id = $1 ORDER BY email
 `
 
 type ListMembersRow struct {
 	Person    Person
 	Role      string
+	TeamIDS   []uuid.UUID
 	CreatedAt time.Time
 }
 
@@ -250,6 +264,7 @@ func (q *Queries) ListMembers(ctx context.Context, orgID uuid.UUID) ([]ListMembe
 			&i.Person.PasswordHash,
 			&i.Person.CreatedAt,
 			&i.Role,
+			&i.TeamIDS,
 			&i.CreatedAt,
 		); err != nil {
 			return nil, err
@@ -263,12 +278,15 @@ func (q *Queries) ListMembers(ctx context.Context, orgID uuid.UUID) ([]ListMembe
 }
 
 const listMemberships = `-- name: ListMemberships :many
-SELECT orgs.id, orgs.slug, orgs.calls_per_minute, orgs.burst, orgs.concurrency, orgs.egress_allow, orgs.created_at, orgs.lowered_calls_per_minute, orgs.lowered_burst, orgs.lowered_concurrency, orgs.removed_at, role FROM memberships JOIN orgs ON orgs.id = org_id WHERE person_id = $1 ORDER BY slug
+SELECT orgs.id, orgs.slug, orgs.calls_per_minute, orgs.burst, orgs.concurrency, orgs.egress_allow, orgs.created_at, orgs.lowered_calls_per_minute, orgs.lowered_burst, orgs.lowered_concurrency, orgs.removed_at, role, team_ids, chosen_team_id FROM memberships JOIN orgs ON orgs.id = org_id
+WHERE person_id = $1 ORDER BY slug
 `
 
 type ListMembershipsRow struct {
-	Org  Org
-	Role string
+	Org          Org
+	Role         string
+	TeamIDS      []uuid.UUID
+	ChosenTeamID *uuid.UUID
 }
 
 func (q *Queries) ListMemberships(ctx context.Context, personID uuid.UUID) ([]ListMembershipsRow, error) {
@@ -293,6 +311,8 @@ func (q *Queries) ListMemberships(ctx context.Context, personID uuid.UUID) ([]Li
 			&i.Org.LoweredConcurrency,
 			&i.Org.RemovedAt,
 			&i.Role,
+			&i.TeamIDS,
+			&i.ChosenTeamID,
 		); err != nil {
 			return nil, err
 		}

@@ -2,9 +2,9 @@
 
 -- name: CreatePlan :one
 INSERT INTO plans (org_id, id, instance_id, tool, scope, actor_kind, actor_id, actor_name, arguments_hash,
-                   summary, difference, shown, change, risks, state, expires_at)
+                   summary, difference, shown, change, risks, team_id, state, expires_at)
 VALUES (@org_id, @id, @instance_id, @tool, @scope, @actor_kind, @actor_id, @actor_name, @arguments_hash,
-        @summary, @difference, @shown, @change, @risks, 'open', now() + make_interval(secs => @life_seconds::float8))
+        @summary, @difference, @shown, @change, @risks, @team_id, 'open', now() + make_interval(secs => @life_seconds::float8))
 RETURNING expires_at;
 
 -- name: TrimOpenPlans :exec
@@ -31,6 +31,7 @@ ORDER BY plans.id DESC LIMIT @most;
 SELECT id, tool, scope, actor_name, summary, state, applied_at::timestamptz AS applied_at FROM plans
 WHERE org_id = @org_id AND instance_id = @instance_id AND state <> 'failed'
   AND applied_at >= @since::timestamptz AND applied_at <= @until::timestamptz
+  AND (sqlc.narg(team_id)::uuid IS NULL OR team_id = sqlc.narg(team_id))
 ORDER BY applied_at DESC LIMIT @most;
 
 -- name: DecidePlan :exec

@@ -13,9 +13,9 @@ import (
 const createPlan = `-- name: CreatePlan :one
 
 INSERT INTO plans (org_id, id, instance_id, tool, scope, actor_kind, actor_id, actor_name, arguments_hash,
-                   summary, difference, shown, change, risks, state, expires_at)
+                   summary, difference, shown, change, risks, team_id, state, expires_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9,
-        $10, $11, $12, $13, $14, 'open', now() + make_interval(secs => $15::float8))
+        $10, $11, $12, $13, $14, $15, 'open', now() + make_interval(secs => $16::float8))
 RETURNING expires_at
 `
 
@@ -34,6 +34,7 @@ type CreatePlanParams struct {
 	Shown         []byte
 	Change        []byte
 	Risks         []string
+	TeamID        *uuid.UUID
 	LifeSeconds   float64
 }
 
@@ -54,6 +55,7 @@ func (q *Queries) CreatePlan(ctx context.Context, arg CreatePlanParams) (time.Ti
 		arg.Shown,
 		arg.Change,
 		arg.Risks,
+		arg.TeamID,
 		arg.LifeSeconds,
 	)
 	var expires_at time.Time
@@ -143,7 +145,8 @@ const listAppliedPlans = `-- name: ListAppliedPlans :many
 SELECT id, tool, scope, actor_name, summary, state, applied_at::timestamptz AS applied_at FROM plans
 WHERE org_id = $1 AND instance_id = $2 AND state <> 'failed'
   AND applied_at >= $3::timestamptz AND applied_at <= $4::timestamptz
-ORDER BY applied_at DESC LIMIT $5
+  AND ($5::uuid IS NULL OR team_id = $5)
+ORDER BY applied_at DESC LIMIT $6
 `
 
 type ListAppliedPlansParams struct {
@@ -151,6 +154,7 @@ type ListAppliedPlansParams struct {
 	InstanceID uuid.UUID
 	Since      time.Time
 	Until      time.Time
+	TeamID     *uuid.UUID
 	Most       int32
 }
 
@@ -170,6 +174,7 @@ func (q *Queries) ListAppliedPlans(ctx context.Context, arg ListAppliedPlansPara
 		arg.InstanceID,
 		arg.Since,
 		arg.Until,
+		arg.TeamID,
 		arg.Most,
 	)
 	if err != nil {

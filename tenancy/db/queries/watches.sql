@@ -1,17 +1,19 @@
 -- name: ListWatches :many
-SELECT sqlc.embed(w), i.name AS instance, ARRAY(
+SELECT sqlc.embed(w), i.name AS instance, coalesce(t.name, '')::text AS team, ARRAY(
     SELECT d.name FROM destinations d WHERE d.org_id = w.org_id AND d.id = ANY (w.destination_ids) ORDER BY lower(d.name)
 )::text[] AS destinations, coalesce((SELECT t.name FROM tunnels t WHERE t.org_id = w.org_id AND t.id = w.tunnel_id), '')::text AS tunnel
 FROM watches w
 JOIN instances i ON i.org_id = w.org_id AND i.id = w.instance_id
+LEFT JOIN teams t ON t.org_id = w.org_id AND t.id = w.team_id
 WHERE w.org_id = $1 ORDER BY lower(w.name), w.id;
 
 -- name: GetWatch :one
-SELECT sqlc.embed(w), i.name AS instance, ARRAY(
+SELECT sqlc.embed(w), i.name AS instance, coalesce(t.name, '')::text AS team, ARRAY(
     SELECT d.name FROM destinations d WHERE d.org_id = w.org_id AND d.id = ANY (w.destination_ids) ORDER BY lower(d.name)
 )::text[] AS destinations, coalesce((SELECT t.name FROM tunnels t WHERE t.org_id = w.org_id AND t.id = w.tunnel_id), '')::text AS tunnel
 FROM watches w
 JOIN instances i ON i.org_id = w.org_id AND i.id = w.instance_id
+LEFT JOIN teams t ON t.org_id = w.org_id AND t.id = w.team_id
 WHERE w.org_id = $1 AND w.id = $2;
 
 -- name: LockWatch :exec
@@ -21,7 +23,8 @@ SELECT FROM watches WHERE org_id = $1 AND id = $2 FOR UPDATE;
 SELECT count(*) FROM watches WHERE org_id = $1;
 
 -- name: CreateWatch :exec
-INSERT INTO watches (org_id, id, instance_id, name, rule, sealed_webhook, destination_ids) VALUES ($1, $2, $3, $4, $5, $6, $7);
+INSERT INTO watches (org_id, id, instance_id, name, rule, sealed_webhook, destination_ids, team_id)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8);
 
 -- name: UpdateWatch :exec
 UPDATE watches SET name = $3, rule = $4, sealed_webhook = $5, destination_ids = $6, revision = revision + 1

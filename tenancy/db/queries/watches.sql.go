@@ -100,7 +100,8 @@ func (q *Queries) CountWatches(ctx context.Context, orgID uuid.UUID) (int64, err
 }
 
 const createWatch = `-- name: CreateWatch :exec
-INSERT INTO watches (org_id, id, instance_id, name, rule, sealed_webhook, destination_ids) VALUES ($1, $2, $3, $4, $5, $6, $7)
+INSERT INTO watches (org_id, id, instance_id, name, rule, sealed_webhook, destination_ids, team_id)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 `
 
 type CreateWatchParams struct {
@@ -111,6 +112,7 @@ type CreateWatchParams struct {
 	Rule           []byte
 	SealedWebhook  []byte
 	DestinationIDS []uuid.UUID
+	TeamID         *uuid.UUID
 }
 
 func (q *Queries) CreateWatch(ctx context.Context, arg CreateWatchParams) error {
@@ -122,6 +124,7 @@ func (q *Queries) CreateWatch(ctx context.Context, arg CreateWatchParams) error 
 		arg.Rule,
 		arg.SealedWebhook,
 		arg.DestinationIDS,
+		arg.TeamID,
 	)
 	return err
 }
@@ -208,17 +211,19 @@ func (q *Queries) FirstWaitingWatchEvent(ctx context.Context, orgID uuid.UUID, w
 }
 
 const getWatch = `-- name: GetWatch :one
-SELECT w.org_id, w.id, w.instance_id, w.name, w.rule, w.revision, w.sealed_webhook, w.created_at, w.phase, w.phase_since, w.failure, w.value, w.notes, w.evaluated_at, w.destination_ids, w.team_id, w.tunnel_id, i.name AS instance, ARRAY(
+SELECT w.org_id, w.id, w.instance_id, w.name, w.rule, w.revision, w.sealed_webhook, w.created_at, w.phase, w.phase_since, w.failure, w.value, w.notes, w.evaluated_at, w.destination_ids, w.team_id, w.tunnel_id, i.name AS instance, coalesce(t.name, '')::text AS team, ARRAY(
     SELECT d.name FROM destinations d WHERE d.org_id = w.org_id AND d.id = ANY (w.destination_ids) ORDER BY lower(d.name)
 )::text[] AS destinations, coalesce((SELECT t.name FROM tunnels t WHERE t.org_id = w.org_id AND t.id = w.tunnel_id), '')::text AS tunnel
 FROM watches w
 JOIN instances i ON i.org_id = w.org_id AND i.id = w.instance_id
+LEFT JOIN teams t ON t.org_id = w.org_id AND t.id = w.team_id
 WHERE w.org_id = $1 AND w.id = $2
 `
 
 type GetWatchRow struct {
 	Watch        Watch
 	Instance     string
+	Team         string
 	Destinations []string
 	Tunnel       string
 }
@@ -245,6 +250,7 @@ func (q *Queries) GetWatch(ctx context.Context, orgID uuid.UUID, iD uuid.UUID) (
 		&i.Watch.TeamID,
 		&i.Watch.TunnelID,
 		&i.Instance,
+		&i.Team,
 		&i.Destinations,
 		&i.Tunnel,
 	)
@@ -355,17 +361,19 @@ func (q *Queries) ListWatchEvents(ctx context.Context, orgID uuid.UUID, watchID 
 }
 
 const listWatches = `-- name: ListWatches :many
-SELECT w.org_id, w.id, w.instance_id, w.name, w.rule, w.revision, w.sealed_webhook, w.created_at, w.phase, w.phase_since, w.failure, w.value, w.notes, w.evaluated_at, w.destination_ids, w.team_id, w.tunnel_id, i.name AS instance, ARRAY(
+SELECT w.org_id, w.id, w.instance_id, w.name, w.rule, w.revision, w.sealed_webhook, w.created_at, w.phase, w.phase_since, w.failure, w.value, w.notes, w.evaluated_at, w.destination_ids, w.team_id, w.tunnel_id, i.name AS instance, coalesce(t.name, '')::text AS team, ARRAY(
     SELECT d.name FROM destinations d WHERE d.org_id = w.org_id AND d.id = ANY (w.destination_ids) ORDER BY lower(d.name)
 )::text[] AS destinations, coalesce((SELECT t.name FROM tunnels t WHERE t.org_id = w.org_id AND t.id = w.tunnel_id), '')::text AS tunnel
 FROM watches w
 JOIN instances i ON i.org_id = w.org_id AND i.id = w.instance_id
+LEFT JOIN teams t ON t.org_id = w.org_id AND t.id = w.team_id
 WHERE w.org_id = $1 ORDER BY lower(w.name), w.id
 `
 
 type ListWatchesRow struct {
 	Watch        Watch
 	Instance     string
+	Team         string
 	Destinations []string
 	Tunnel       string
 }
@@ -398,6 +406,7 @@ func (q *Queries) ListWatches(ctx context.Context, orgID uuid.UUID) ([]ListWatch
 			&i.Watch.TeamID,
 			&i.Watch.TunnelID,
 			&i.Instance,
+			&i.Team,
 			&i.Destinations,
 			&i.Tunnel,
 		); err != nil {

@@ -1,4 +1,4 @@
-package team_test
+package members_test
 
 import (
 	"net/http"

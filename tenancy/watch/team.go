@@ -1,0 +1,31 @@
+package watch
+
+import (
+	"context"
+	"strings"
+
+	"example.com/spanglass/internal/fault"
+	"example.com/spanglass/tenancy/db/queries"
+	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/team"
+)
+
+// TeamName is empty for a watch of no team.
+func (w Watch) TeamName() string { return w.Principal().TeamName() }
+
+// teamOf returns the team that a watch is to have. That of a stored one stays, or the next team
+// would read the history of the last.
+func teamOf(ctx context.Context, q *queries.Queries, before Watch, typed *string) (*principal.Team, error) {
+	if typed == nil || strings.EqualFold(strings.TrimSpace(*typed), before.TeamName()) {
+		return before.Team, nil
+	}
+	if before.revision != 0 {
+		return nil, fault.Invalid("a watch's team cannot be changed").WithHint("Make another watch.")
+	}
+	teams, err := team.Read(ctx, q, before.Org)
+	if err != nil {
+		return nil, err
+	}
+	found, err := teams.Find(*typed)
+	return found.Actor(), err
+}
