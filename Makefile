@@ -3,7 +3,7 @@ SHELL := bash
 
 # Development tools live outside the checkout, so that every checkout shares them.
 export SPANGLASS_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/spanglass/tools
-export PATH := $(SPANGLASS_TOOLS)/bin:$(SPANGLASS_TOOLS)/node/bin:$(SPANGLASS_TOOLS)/deploy/bin:$(SPANGLASS_TOOLS)/kubernetes/bin:$(PATH)
+export PATH := $(SPANGLASS_TOOLS)/bin:$(SPANGLASS_TOOLS)/node/bin:$(SPANGLASS_TOOLS)/deploy/bin:$(SPANGLASS_TOOLS)/kubernetes/bin:$(PATH):/usr/sbin
 
 # Without paths in its keys, the build cache serves every checkout.
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
@@ -42,7 +42,7 @@ demo: worker
 
 # Only -v shows skips, and which backends were real, in a package that passes. The filter drops the rest of its noise.
 test:
-	@dev/scripts/need postgres redis prometheus alertmanager kubernetes node clients chromium monty
+	@dev/scripts/need postgres redis nginx tinyproxy prometheus alertmanager kubernetes node clients chromium monty
 	go test -count=1 -timeout 30m -v -p $(PACKAGES_AT_ONCE) $(TESTFLAGS) ./... 2>&1 | grep --line-buffered -vE '^ *(=== (RUN|PAUSE|CONT|NAME)|--- PASS)|^PASS$$|no test files'
 	go test -C $(COLLECTOR_TEST) -count=1 ./...
 

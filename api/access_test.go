@@ -88,6 +88,7 @@ func (s site) attempts(t *testing.T, r row, own, other *tenant) []attempt {
 	}
 	if r.access == scripts || r.access == machines || r.access == agents {
 		add(true, "a stranger", caller{Visitor: nobody}, 401)
+		add(true, "a tunnel's token", caller{Visitor: nobody, bearer: own.tunnelToken}, 401)
 		add(true, "the owner's browser", caller{Visitor: own.owner}, 401)
 		add(true, "another site's page", caller{Visitor: nobody, bearer: own.adminToken, crossSite: true}, 403)
 		add(inOrg, "another organisation's admin token", caller{Visitor: nobody, bearer: other.adminToken}, 403)

@@ -37,6 +37,7 @@ type tenant struct {
 	adminToken, agentToken, accessToken string
 	// machineToken has the scopes of pipelines and collectors.
 	machineToken string
+	tunnelToken  string
 	// things are the names and ids by which rows refer to what it owns. No other organisation has the same.
 	things map[string]string
 	// backend and authorize are the URL of a datasource, and the query of an app that asks for consent.
@@ -114,6 +115,8 @@ func newTenant(t *testing.T, server *testenv.Server, backend string) *tenant {
 	})
 	must(t, err)
 	o.things["destination"] = told.ID.String()
+	tunnel := org.Tunnel(t, private)
+	o.things["tunnel"], o.tunnelToken = tunnel.ID.String(), tunnel.Token
 	o.things["investigation"] = org.Investigation(t, o.things["instance"], private)
 	o.things["team"] = org.Team(t, unique("team"), team.Settings{Logs: []string{"namespace=" + private}}).Name
 	o.things["teammate"] = org.Member(t, person.RoleMember).Person.Email // joining would end a colleague's app
@@ -137,7 +140,7 @@ func newTenant(t *testing.T, server *testenv.Server, backend string) *tenant {
 	o.private = []string{private, o.owner.Person.Email}
 	o.secrets = []string{
 		bearer, header, watched.Secret, told.Secret, typed, testenv.Password, "$argon2", o.adminToken, o.agentToken, revocable.Token, o.accessToken,
-		hex.EncodeToString(token.Hash(o.agentToken)), app.RefreshToken, strings.TrimPrefix(invitation, person.InvitationPath),
+		o.tunnelToken, hex.EncodeToString(token.Hash(o.agentToken)), app.RefreshToken, strings.TrimPrefix(invitation, person.InvitationPath),
 	}
 	for _, visitor := range []*testenv.Visitor{o.owner, o.member, colleague} {
 		o.secrets = append(o.secrets, visitor.Cookies(t)[0].Value)

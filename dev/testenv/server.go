@@ -146,15 +146,17 @@ func listen(t testing.TB) net.Listener {
 func (s *Server) Routes() chi.Routes { return s.replica.Routes() }
 
 // Log returns all that the replica has logged.
-func (s *Server) Log() string {
-	s.log.mu.Lock()
-	defer s.log.mu.Unlock()
-	return s.log.text.String()
-}
+func (s *Server) Log() string { return s.log.String() }
 
 type logBuffer struct {
 	mu   sync.Mutex
 	text bytes.Buffer
+}
+
+func (b *logBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.String()
 }
 
 func (b *logBuffer) Write(line []byte) (int, error) {
