@@ -40,6 +40,7 @@ func TestInChromium(t *testing.T) {
 	t.Run("an admin goes from nothing to an agent's first call", s.firstRun)
 	t.Run("an admin imports from Grafana", s.importFromGrafana)
 	t.Run("an admin imports the Prometheus of a cloud with its secret", s.importWithCloudSecrets)
+	t.Run("an admin is offered a tunnel for a private address, and sees it connect", s.tunnel)
 	t.Run("telemetry is drawn by its shape and stays text", s.telemetry)
 	t.Run("a list of objects is typed as JSON", s.objectLists)
 	t.Run("an admin corrects a convention", s.conventions)

@@ -39,7 +39,10 @@ jobs:
           docker build --file deploy/Dockerfile --build-arg "VERSION=$version" --tag "$IMAGE:$version" .
           docker run --rm "$IMAGE:$version" version
           docker run --rm --entrypoint monty "$IMAGE:$version" --version
+          docker build --file deploy/tunnel/Dockerfile --build-arg "VERSION=$version" --tag "$IMAGE-tunnel:$version" .
+          docker run --rm "$IMAGE-tunnel:$version" --version
           docker push "$IMAGE:$version"
+          docker push "$IMAGE-tunnel:$version"
 
   release:
     needs: image
@@ -51,12 +54,12 @@ jobs:
       - uses: actions/setup-go@v5
         with: {go-version-file: go.mod}
       - uses: azure/setup-helm@v4
-      - name: Build the programs, the packages and the chart
+      - name: Build the programs, the packages and the charts
         run: |
           version=${GITHUB_REF_NAME#v}
           make dist "VERSION=$version" "DIST_URL=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$GITHUB_REF_NAME"
-          helm package deploy/helm/spanglass --version "$version" --app-version "$version" --destination dist
-          cd dist && sha256sum "spanglass-$version.tgz" >>SHA256SUMS
+          helm package deploy/helm/spanglass deploy/helm/spanglass-tunnel --version "$version" --app-version "$version" --destination dist
+          cd dist && sha256sum "spanglass-$version.tgz" "spanglass-tunnel-$version.tgz" >>SHA256SUMS
       - name: Publish
         env:
           GH_TOKEN: ${{ github.token }}

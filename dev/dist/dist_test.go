@@ -43,6 +43,7 @@ func TestAReleaseHoldsEachProgramForEachPlatform(t *testing.T) {
 		{"spanglass_1.2.3_linux_arm64.tar.gz", "spanglass", "spanglass linux arm64"},
 		{"spanglass_1.2.3_darwin_amd64.tar.gz", "spanglass", "spanglass darwin amd64"},
 		{"spanglass-mcp_1.2.3_darwin_arm64.tar.gz", "spanglass-mcp", "spanglass-mcp darwin arm64"},
+		{"spanglass-tunnel_1.2.3_linux_arm64.tar.gz", "spanglass-tunnel", "spanglass-tunnel linux arm64"},
 		{"spanglass-mcp-1.2.3.tgz", "package/bin/linux-x64/spanglass-mcp", "spanglass-mcp linux amd64"},
 		{"spanglass-mcp-1.2.3.tgz", "package/bin/win32-arm64/spanglass-mcp.exe", "spanglass-mcp windows arm64"},
 		{"spanglass-mcp-1.2.3-darwin-x64.tgz", "package/bin/darwin-x64/spanglass-mcp", "spanglass-mcp darwin amd64"},
@@ -65,7 +66,7 @@ func TestChecksumsCoverEveryFileAndRepeatFromRunToRun(t *testing.T) {
 	for _, name := range names {
 		want += fmt.Sprintf("%x  %s\n", sha256.Sum256(must(fs.ReadFile(files, name))(t)), name)
 	}
-	if servers, shims, npm, formula := 4, 6, 7, 1; len(names) != servers+shims+npm+formula {
+	if servers, shims, tunnels, npm, formula := 4, 6, 6, 7, 1; len(names) != servers+shims+tunnels+npm+formula {
 		t.Errorf("the release has %q", names)
 	}
 	for _, release := range []fs.FS{files, os.DirFS(pack(t))} {

@@ -13,8 +13,9 @@ import (
 const (
 	server = "spanglass"
 	shim   = "spanglass-mcp"
+	tunnel = "spanglass-tunnel"
 
-	allPrograms  = server + " " + shim
+	allPrograms  = server + " " + shim + " " + tunnel
 	allPlatforms = "darwin/amd64 darwin/arm64 linux/amd64 linux/arm64 windows/amd64 windows/arm64"
 )
 
@@ -87,7 +88,7 @@ func Plan(options Options) (*Release, error) {
 		}
 	}
 	if len(release.Targets) == 0 {
-		return nil, fmt.Errorf("there is nothing to make: only %s builds for Windows", shim)
+		return nil, fmt.Errorf("there is nothing to make: %s does not build for Windows", server)
 	}
 	return release, nil
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -29,7 +30,7 @@ type Options struct {
 	// PeerURL and PeerPID are those of a running grafana/mcp-grafana, or empty.
 	PeerURL string
 	PeerPID int
-	// Parts are some of cost, size, patterns, tenants, fairness, soak and memory.
+	// Parts are named in Run.
 	Parts []string
 	// Shapes limits the part memory to the shapes whose name holds this text.
 	Shapes string
@@ -58,10 +59,10 @@ type part func(context.Context, *site) error
 func Run(ctx context.Context, options Options) (err error) {
 	parts := map[string]part{
 		"cost": cost, "size": size, "patterns": patterns, "tenants": tenants, "fairness": fairness,
-		"soak": soak, "memory": replyMemory,
+		"soak": soak, "memory": replyMemory, "tunnel": tunnels, "idle": idle,
 	}
 	if at := slices.IndexFunc(options.Parts, func(name string) bool { return parts[name] == nil }); at >= 0 {
-		return fmt.Errorf("there is no part %q; they are cost, size, patterns, tenants, fairness, soak and memory", options.Parts[at])
+		return fmt.Errorf("there is no part %q; they are %s", options.Parts[at], strings.Join(slices.Sorted(maps.Keys(parts)), ", "))
 	}
 	if peer, err := url.Parse(options.PeerURL); options.PeerURL != "" && (err != nil || !egress.IsLoopback(peer.Hostname()) || options.PeerPID == 0) {
 		return errors.New("a peer needs a loopback URL, and its process id")

@@ -39,6 +39,8 @@ type site struct {
 	// Organisations that are added get these masking patterns, and backends under this path.
 	patterns    []string
 	backendPath string
+	// tunnel, if set, makes the tunnel that an organisation's backends are behind, and returns its name.
+	tunnel func(context.Context, principal.Principal) (string, error)
 }
 
 func (r *run) newSite(ctx context.Context, name string) (s *site, err error) {
@@ -76,8 +78,12 @@ func (s *site) addOrgs(ctx context.Context, name string, count, scale int, limit
 			for _, pattern := range s.patterns {
 				err = errors.Join(err, s.stores.Orgs.AddMaskPattern(ctx, who, pattern))
 			}
+			var through string
+			if s.tunnel != nil && err == nil {
+				through, err = s.tunnel(ctx, who)
+			}
 			for _, kind := range []datasource.Kind{datasource.Prometheus, datasource.Loki} {
-				settings := datasource.Settings{URL: new(s.backendURL + s.backendPath + scalePath(scale)), Secret: new(secret.NewKey())}
+				settings := datasource.Settings{URL: new(s.backendURL + s.backendPath + scalePath(scale)), Secret: new(secret.NewKey()), Tunnel: &through}
 				_, failure := s.stores.Sources.Add(ctx, who, datasource.Change{Kind: kind, Settings: settings, NoCheck: true})
 				err = errors.Join(err, failure)
 			}

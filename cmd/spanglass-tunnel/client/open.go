@@ -44,13 +44,13 @@ func checkProxyReply(_ context.Context, proxy *url.URL, _ *http.Request, reply *
 	switch {
 	case reply.StatusCode == http.StatusOK:
 		return nil
-	case reply.StatusCode != http.StatusProxyAuthRequired:
+	case reply.StatusCode != http.StatusProxyAuthRequired && reply.StatusCode != http.StatusUnauthorized: // Tinyproxy's for a wrong one
 		return fmt.Errorf("the proxy %s would not connect to the server: HTTP %d", proxy.Host, reply.StatusCode)
 	case proxy.User == nil:
-		return fmt.Errorf("the proxy %[1]s wants a password (HTTP 407); set HTTPS_PROXY=%[2]s://USER:PASSWORD@%[1]s",
-			proxy.Host, proxy.Scheme)
+		return fmt.Errorf("the proxy %[1]s wants a password (HTTP %[3]d); set HTTPS_PROXY=%[2]s://USER:PASSWORD@%[1]s",
+			proxy.Host, proxy.Scheme, reply.StatusCode)
 	}
-	return fmt.Errorf("the proxy %s refused the user and password in HTTPS_PROXY (HTTP 407)", proxy.Host)
+	return fmt.Errorf("the proxy %s refused the user and password in HTTPS_PROXY (HTTP %d)", proxy.Host, reply.StatusCode)
 }
 
 // open returns a new connection to the server, and the name of the tunnel that it is for.

@@ -58,6 +58,11 @@ spec:
             - {name: SPANGLASS_PUBLIC_URL, value: {{ .Values.publicURL | quote }}}
             - {name: SPANGLASS_OPS_LISTEN, value: ":9090"}
             - {name: SPANGLASS_DRAIN_DELAY, value: "{{ .Values.drainDelaySeconds }}s"}
+            - name: POD_IP
+              valueFrom:
+                fieldRef: {fieldPath: status.podIP}
+            # The brackets suit either kind of address.
+            - {name: SPANGLASS_ADVERTISE, value: "[$(POD_IP)]:8080"}
             {{- with .Values.egressAllow }}
             - {name: SPANGLASS_EGRESS_ALLOW, value: {{ join "," . | quote }}}
             {{- end }}

@@ -13,12 +13,23 @@ spec:
       {{- with .Values.networkPolicy.publicFrom }}
       from: {{ toJson . }}
       {{- end }}
+    # Replicas relay to each other's tunnels.
+    - ports: [{port: 8080}]
+      from:
+        - podSelector:
+            matchLabels:
+              {{- include "spanglass.selector" . | nindent 14 }}
     {{- with .Values.networkPolicy.opsFrom }}
     - ports: [{port: 9090}]
       from: {{ toJson . }}
     {{- end }}
   egress:
     - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    - ports: [{port: 8080}]
+      to:
+        - podSelector:
+            matchLabels:
+              {{- include "spanglass.selector" . | nindent 14 }}
     # Tenants choose their backends' addresses, so this backs the server's own egress guard.
     - to:
         - ipBlock: {cidr: 0.0.0.0/0, except: [10.0.0.0/8, 100.64.0.0/10, 169.254.0.0/16, 172.16.0.0/12, 192.168.0.0/16]}
