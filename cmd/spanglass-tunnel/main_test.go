@@ -44,7 +44,8 @@ func incidentAt(now time.Time) *incidents.Incident {
 }
 
 var suite = backends.New(backends.Config{
-	Needs: []backends.Kind{backends.Prometheus, backends.Loki, backends.Tempo, backends.Alertmanager},
+	Needs:              []backends.Kind{backends.Prometheus, backends.Loki, backends.Tempo, backends.Alertmanager},
+	AlertmanagerConfig: "{route: {receiver: nobody}, receivers: [{name: nobody}]}",
 	Load: func(ctx context.Context, now time.Time, w demo.Writers) error {
 		incident := incidentAt(now)
 		slices.SortStableFunc(incident.Logs, func(a, b demo.Log) int { return a.Time.Compare(b.Time) })
