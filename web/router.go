@@ -71,7 +71,7 @@ func NewRouter(config Config) chi.Router {
 	router.Route("/o/{org}", func(members chi.Router) {
 		members.Use(sessions.RequireMember, viewing, ui.SameAccount)
 		members.Use(sessions.Rechecking(person.NewVerifier(stores.DB)), config.tethered)
-		overview.Mount(members, stores, config.PublicURL)
+		overview.Mount(members, stores, config.Tenants, config.PublicURL)
 		apps.Mount(members, stores.Grants, config.PublicURL)
 		playground.Mount(members, config.Runner, config.Tenants)
 		dashboards.Mount(members, config.Runner, config.Tenants)

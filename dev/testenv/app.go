@@ -12,6 +12,12 @@ import (
 // App connects an app of this name with a member's consent, and returns its principal and refresh token.
 func (o *Org) App(t testing.TB, member *Visitor, name string) grant.Renewal {
 	t.Helper()
+	return o.AppAs(t, member, name, "")
+}
+
+// AppAs is App for one that acts as a team.
+func (o *Org) AppAs(t testing.TB, member *Visitor, name, team string) grant.Renewal {
+	t.Helper()
 	const callback = "http://127.0.0.1/callback"
 	client, _, err := o.server.Clients.Register(t.Context(), name, []string{callback}, false)
 	must(t, err)
@@ -20,6 +26,7 @@ func (o *Org) App(t testing.TB, member *Visitor, name string) grant.Renewal {
 	verifier := oauth2.GenerateVerifier()
 	code, err := o.server.Grants.Create(t.Context(), member.Principal(), grant.Consent{
 		Client: client, Redirect: redirect, Challenge: oauth2.S256ChallengeFromVerifier(verifier), Scopes: principal.DefaultScopes(),
+		Team: team,
 	})
 	must(t, err)
 	renewal, err := o.server.Grants.Redeem(t.Context(), grant.Caller{}, grant.Code{Text: code, Verifier: verifier})

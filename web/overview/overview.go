@@ -4,11 +4,13 @@ package overview
 import (
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/go-chi/chi/v5"
 
 	"example.com/spanglass/tenancy"
+	"example.com/spanglass/tenancy/access"
 	"example.com/spanglass/tenancy/audit"
 	"example.com/spanglass/tenancy/datasource"
 	"example.com/spanglass/tenancy/principal"
@@ -23,12 +25,13 @@ const mostRows = 6
 
 type page struct {
 	tenancy.Stores
-	public *url.URL
+	tenants *access.Directory
+	public  *url.URL
 }
 
 // Mount adds the page to a router that any member reaches.
-func Mount(members chi.Router, stores tenancy.Stores, public *url.URL) {
-	members.Get("/", ui.Handle(page{stores, public}.show))
+func Mount(members chi.Router, stores tenancy.Stores, tenants *access.Directory, public *url.URL) {
+	members.Get("/", ui.Handle(page{stores, tenants, public}.show))
 }
 
 func (p page) show(w http.ResponseWriter, r *http.Request) error {
@@ -42,8 +45,7 @@ func (p page) show(w http.ResponseWriter, r *http.Request) error {
 		all = append(all, instance.Datasources...)
 	}
 	if !who.Has(principal.Admin) {
-		ui.Render(w, r, http.StatusOK, memberPage(p.public, all, acting(r)))
-		return nil
+		return p.showMember(w, r, all)
 	}
 	calls, err := connect.RecentCalls(r.Context(), p.Audit, "")
 	if err != nil {
@@ -58,6 +60,17 @@ func (p page) show(w http.ResponseWriter, r *http.Request) error {
 		ui.Render(w, r, http.StatusOK, adminPage(p.public, all, usage, calls.Entries[:min(len(calls.Entries), mostRows)]))
 	}
 	return err
+}
+
+func (p page) showMember(w http.ResponseWriter, r *http.Request, all []datasource.Datasource) error {
+	who, _ := principal.FromContext(r.Context())
+	caller, err := p.tenants.Open(r.Context(), who)
+	if err != nil {
+		return err
+	}
+	all = slices.DeleteFunc(all, func(source datasource.Datasource) bool { return !caller.IsOpenToTeam(source.Kind) })
+	ui.Render(w, r, http.StatusOK, memberPage(p.public, all, acting(r)))
+	return nil
 }
 
 // acting returns the team that the viewer acts as, or nil if they have none.

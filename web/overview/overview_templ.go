@@ -637,7 +637,12 @@ func memberPage(public *url.URL, all []datasource.Datasource, own *team.Team) te
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				if len(all) == 0 {
+				if len(all) == 0 && ui.ViewerOf(ctx).Team != "" {
+					templ_7745c5c3_Err = ui.Empty("shield", "No datasource is open to you", "Ask an admin of this organisation.").Render(ctx, templ_7745c5c3_Buffer)
+					if templ_7745c5c3_Err != nil {
+						return templ_7745c5c3_Err
+					}
+				} else if len(all) == 0 {
 					templ_7745c5c3_Err = ui.Empty("database", "No datasources yet", "Ask an admin of this organisation to add one.").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -663,7 +668,7 @@ func memberPage(public *url.URL, all []datasource.Datasource, own *team.Team) te
 							var templ_7745c5c3_Var27 string
 							templ_7745c5c3_Var27, templ_7745c5c3_Err = templ.JoinStringErrs(source.Kind.Title())
 							if templ_7745c5c3_Err != nil {
-								return templ.Error{Err: templ_7745c5c3_Err, FileName: `overview/overview.templ`, Line: 136, Col: 44}
+								return templ.Error{Err: templ_7745c5c3_Err, FileName: `overview/overview.templ`, Line: 138, Col: 44}
 							}
 							_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var27))
 							if templ_7745c5c3_Err != nil {
@@ -676,7 +681,7 @@ func memberPage(public *url.URL, all []datasource.Datasource, own *team.Team) te
 							var templ_7745c5c3_Var28 string
 							templ_7745c5c3_Var28, templ_7745c5c3_Err = templ.JoinStringErrs(source.Instance)
 							if templ_7745c5c3_Err != nil {
-								return templ.Error{Err: templ_7745c5c3_Err, FileName: `overview/overview.templ`, Line: 136, Col: 81}
+								return templ.Error{Err: templ_7745c5c3_Err, FileName: `overview/overview.templ`, Line: 138, Col: 81}
 							}
 							_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var28))
 							if templ_7745c5c3_Err != nil {

@@ -116,7 +116,7 @@ func warningsOf(
 		case err != nil:
 			warnings = append(warnings, fmt.Sprintf("Spanglass could not check that anything has %s.", term.Label))
 		case len(seen) == 0:
-			warnings = append(warnings, fmt.Sprintf("Nothing here has the %s %s, so the team sees none of it.",
+			warnings = append(warnings, fmt.Sprintf("Nothing here has the %s %s, so the team sees nothing.",
 				labelNoun(kind), term.Label))
 		case len(unseen) > 0:
 			warnings = append(warnings, fmt.Sprintf("Nothing was seen whose %s is %s.",
