@@ -159,7 +159,6 @@ func newScene(t *testing.T) scene {
 	must(t, err)
 
 	scopes := slices.DeleteFunc(principal.AllScopes(), func(scope principal.Scope) bool { return !scope.OpenToTeams() })
-	watches := map[string]float64{}
 	for _, maker := range []struct {
 		role, team, name string
 		lines            float64
@@ -171,16 +170,15 @@ func newScene(t *testing.T) scene {
 			"name": maker.name + " lines", "team": maker.team, "threshold": 100, "destinations": []string{other + "-pager"},
 			"where": []args{{"attr": "tier", "eq": "web"}},
 		}, 201)["id"].(string)
-		s.things["{"+maker.role+" watch}"], watches[id] = id, maker.lines
-	}
-	for id, lines := range watches {
+		s.things["{"+maker.role+" watch}"] = id
+		// One at a time, since the first team to call also probes Loki, and the recording has only its probe.
 		var now map[string]any
 		testenv.Eventually(t, testenv.Patience, "the watch is evaluated", func() bool {
 			now = testenv.Decode[map[string]any](t, script.Send(t, http.MethodGet, "/watches/"+id, nil), 200)
 			return now["evaluated_at"] != nil
 		})
-		if now["value"] != lines {
-			t.Errorf("a watch should count its team's %v lines: %v", lines, now)
+		if now["value"] != maker.lines {
+			t.Errorf("a watch should count its team's %v lines: %v", maker.lines, now)
 		}
 	}
 	testenv.Eventually(t, testenv.Patience, "the alerts are investigated", func() bool {
