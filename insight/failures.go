@@ -1,6 +1,7 @@
 package insight
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -43,7 +44,8 @@ func (r *Reader) WithCodes(ctx context.Context, query traceql.Query, window time
 const tracesInAQuery = 60
 
 // CountAllFailures completes the errors of each service in some traces. Tempo counts only the spans
-// whose status is an error, so it is asked for those that failed by their status code alone.
+// whose status is an error, so it is asked for those that failed by their status code alone. A
+// team has no counts from Tempo, so it gets the services that failed in either way.
 func (r *Reader) CountAllFailures(ctx context.Context, traces []tempo.Match, window timespec.Range) {
 	if len(traces) == 0 {
 		return
@@ -51,9 +53,13 @@ func (r *Reader) CountAllFailures(ctx context.Context, traces []tempo.Match, win
 	ctx, cancel := InTimeToAnswer(ctx)
 	defer cancel()
 	naming, err := r.TraceConventions(ctx, window)
+	uncounted := naming.FailedByCode()
+	if r.Restriction() != nil {
+		uncounted = "(" + naming.Failed() + ")"
+	}
 	for some := range slices.Chunk(traces, tracesInAQuery) {
-		if err == nil && naming.FailedByCode() != "" {
-			err = r.addFailures(ctx, some, naming.FailedByCode())
+		if err == nil && uncounted != "" {
+			err = r.addFailures(ctx, some, uncounted)
 		}
 	}
 	if err != nil {
@@ -62,10 +68,10 @@ func (r *Reader) CountAllFailures(ctx context.Context, traces []tempo.Match, win
 }
 
 func (r *Reader) addFailures(ctx context.Context, traces []tempo.Match, failed string) error {
-	ids, byID := make([]string, len(traces)), map[string]tempo.Match{}
+	ids, byID := make([]string, len(traces)), map[string]*tempo.Match{}
 	extent := timespec.Range{Start: traces[0].Start, End: traces[0].Start}
 	for i, trace := range traces {
-		ids[i], byID[trace.TraceID] = "trace:id="+traceql.Quote(trace.TraceID), trace
+		ids[i], byID[trace.TraceID] = "trace:id="+traceql.Quote(trace.TraceID), &traces[i]
 		extent.Start = slices.MinFunc([]time.Time{extent.Start, trace.Start}, time.Time.Compare)
 		extent.End = slices.MaxFunc([]time.Time{extent.End, trace.Start.Add(trace.Duration + time.Second)}, time.Time.Compare)
 	}
@@ -74,13 +80,19 @@ func (r *Reader) addFailures(ctx context.Context, traces []tempo.Match, failed s
 		Query: traceql.NewQuery(query), Range: extent, Now: r.Now, Limit: len(traces), AnyOrder: true, SpansPerSet: 1,
 	})
 	for _, match := range found.Traces {
-		services := byID[match.TraceID].Services
+		trace, wasAsked := byID[match.TraceID]
+		if !wasAsked {
+			continue
+		}
 		for _, set := range match.Sets {
 			isOwn := func(service tempo.ServiceCount) bool { return service.Name == set.Service() }
-			if at := slices.IndexFunc(services, isOwn); at >= 0 {
-				services[at].Errors += set.Matched
+			if at := slices.IndexFunc(trace.Services, isOwn); at >= 0 {
+				trace.Services[at].Errors += set.Matched
+			} else if r.Restriction() != nil {
+				trace.Services = append(trace.Services, tempo.ServiceCount{Name: set.Service(), Errors: set.Matched})
 			}
 		}
+		slices.SortFunc(trace.Services, func(a, b tempo.ServiceCount) int { return cmp.Compare(a.Name, b.Name) })
 	}
 	return err
 }

@@ -12,6 +12,9 @@ func (r *Reader) TraceConventions(ctx context.Context, window timespec.Range) (c
 	return Discover(ctx, r, Traces, "conventions", window,
 		func(ctx context.Context, window timespec.Range) (conventions.Spans, bool, error) {
 			tags, err := r.Tempo().Tags(ctx, window)
+			if err == nil {
+				tags, err = r.Tempo().Complete(ctx, window, tags, conventions.KnownTags(r.Overrides.TraceEnvAttribute))
+			}
 			return conventions.SpansWith(tags, r.Overrides.TraceEnvAttribute), len(tags) > 0, err
 		})
 }

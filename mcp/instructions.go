@@ -27,7 +27,7 @@ func (h *Handler) instructions(ctx context.Context) string {
 			others = append(others, visible.Guide)
 		}
 	}
-	paragraphs := []string{preamble}
+	paragraphs := []string{strings.TrimSpace(preamble + " " + h.limits(ctx))}
 	if steps = slices.DeleteFunc(steps, func(step string) bool { return step == "" }); len(steps) > 1 {
 		for i, step := range steps {
 			steps[i] = fmt.Sprintf("%d. %s", i+1, step)

@@ -32,11 +32,7 @@ func encodeListings(catalog *tool.Catalog) (map[*tool.Tool][]byte, error) {
 	listings := map[*tool.Tool][]byte{}
 	for _, set := range catalog.Sets() {
 		for _, declared := range set.Tools {
-			encoded, err := json.Marshal(listing{
-				Name: declared.Name, Description: declared.FullDescription(),
-				InputSchema: declared.InputSchema, OutputSchema: declared.OutputSchema,
-				Annotations: annotations{ReadOnly: declared.ReadOnly && !declared.SetsPreference, Destructive: !declared.ReadOnly, Idempotent: true},
-			})
+			encoded, err := encodeListing(declared, declared.FullDescription())
 			if err != nil {
 				return nil, err
 			}
@@ -46,15 +42,43 @@ func encodeListings(catalog *tool.Catalog) (map[*tool.Tool][]byte, error) {
 	return listings, nil
 }
 
+func encodeListing(declared *tool.Tool, description string) ([]byte, error) {
+	return json.Marshal(listing{
+		Name: declared.Name, Description: description,
+		InputSchema: declared.InputSchema, OutputSchema: declared.OutputSchema,
+		Annotations: annotations{ReadOnly: declared.ReadOnly && !declared.SetsPreference, Destructive: !declared.ReadOnly, Idempotent: true},
+	})
+}
+
 func (h *Handler) listTools(ctx context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
 	var encoded [][]byte
 	for _, visible := range h.visible(ctx) {
 		encoded = append(encoded, h.listings[visible])
+		// Many clients show a model the tools and not the instructions, so the first tool says it too.
+		if len(encoded) > 1 {
+			continue
+		}
+		if limits := h.limits(ctx); limits != "" {
+			if told, err := encodeListing(visible, visible.FullDescription()+" In every tool: "+limits); err == nil {
+				encoded[0] = told
+			}
+		}
 	}
 	result.Tools = []mcp.Tool{}
 	exchangeOf(ctx).replace("tools", func(reply []byte) []byte {
 		return append(append(append(reply, `"tools":[`...), bytes.Join(encoded, []byte(","))...), ']')
 	})
+}
+
+// limits is empty for a caller that no team limits.
+func (h *Handler) limits(ctx context.Context) string {
+	ex := exchangeOf(ctx)
+	limits, err := h.runner.Limits(ctx, ex.who)
+	if err != nil {
+		h.log.ErrorContext(ctx, "cannot read a team", "error", err)
+		ex.unavailable = true
+	}
+	return limits
 }
 
 func (h *Handler) visible(ctx context.Context) []*tool.Tool {

@@ -30,7 +30,16 @@ func (c *Client) restricted(ctx context.Context, path string, params url.Values)
 	case path == "/series":
 		name = "match[]" // Any of them may match, so each needs the guard.
 	case path == "/labels", strings.HasPrefix(path, "/label/"):
-	case path == "/index/stats", path == "/index/volume", path == "/patterns":
+	case path == "/index/stats":
+	case path == "/index/volume":
+		by := params.Get("targetLabels")
+		if by != "" && slices.ContainsFunc(strings.Split(by, ","), func(label string) bool { return !logql.IsName(label) }) {
+			return nil, fault.Invalid("%.80q is not a list of label names", by)
+		}
+	case path == "/patterns":
+		// To read stored patterns, Loki builds a query of its own, into which it pastes the value of
+		// service_name without escaping it. That query could read any stream.
+		return nil, c.backend.Refusal().WithHint("get_log_patterns mines patterns from the team's lines.")
 	default:
 		return nil, c.backend.Refusal()
 	}

@@ -82,7 +82,7 @@ func (c *Client) Search(ctx context.Context, request SearchRequest) (SearchResul
 	}
 	window := wholeSeconds(request.Range)
 	found = slices.DeleteFunc(found, func(trace Match) bool {
-		return trace.Start.After(window.End) || trace.whole.End.Add(time.Millisecond).Before(window.Start)
+		return trace.whole.Start.After(window.End) || trace.whole.End.Add(time.Millisecond).Before(window.Start)
 	})
 	for i := range found {
 		found[i].whole = timespec.Range{}
@@ -159,6 +159,8 @@ func (c *Client) closeInOnNewest(ctx context.Context, query traceql.Query, reque
 // searchOnce keeps to the window's exact end. Tempo takes whole seconds, so later traces can use up the limit.
 func (c *Client) searchOnce(ctx context.Context, query traceql.Query, window timespec.Range, limit, spansPerSet int) ([]Match, error) {
 	sentEnd := wholeSeconds(window).End
+	// A team pages by the only start that it is told.
+	byOwnStart := c.http.IsShut() && query.Hint("most_recent") == "true"
 	for spare := 0; ; spare = min(max(spare*spareFactor, leastSpare), mostSpare) {
 		found, err := c.searchSeconds(ctx, query, window, limit+spare, spansPerSet)
 		if err != nil {
@@ -166,11 +168,14 @@ func (c *Client) searchOnce(ctx context.Context, query traceql.Query, window tim
 		}
 		isAll := len(found) < limit+spare
 		found = slices.DeleteFunc(found, func(trace Match) bool {
-			return trace.Start.After(window.End) && !trace.whole.Start.After(sentEnd)
+			start := trace.whole.Start
+			if byOwnStart {
+				start = trace.Start
+			}
+			return start.After(window.End) && !trace.whole.Start.After(sentEnd)
 		})
 		// The last trace only tells that there are more.
-		needsOrder := c.http.IsShut() && query.Hint("most_recent") == "true" && spare <= leastSpare
-		if isAll || (len(found) >= limit && (!needsOrder || isSettled(found, limit-1))) {
+		if isAll || (len(found) >= limit && (!byOwnStart || spare > leastSpare || isSettled(found, limit-1))) {
 			return found[:min(len(found), limit)], nil
 		}
 		if spare == mostSpare {

@@ -11,15 +11,19 @@ import (
 )
 
 // Tags lists the attributes seen around a range, sorted. Tempo cuts a long list without saying so.
-// A team's list is that of a sample of its traces, and of a search for each of the wanted ones.
-func (c *Client) Tags(ctx context.Context, window timespec.Range, wanted ...traceql.Tag) (tags []traceql.Tag, err error) {
+// A team's list is that of a sample of its traces: see Complete.
+func (c *Client) Tags(ctx context.Context, window timespec.Range) (tags []traceql.Tag, err error) {
 	if c.http.IsShut() {
-		tags, err = c.sampleTags(ctx, window, wanted)
+		tags, err = c.sampleTags(ctx, window)
 	} else {
 		tags, err = c.listTags(ctx, window)
 	}
-	slices.SortFunc(tags, func(a, b traceql.Tag) int { return cmp.Or(cmp.Compare(a.Scope, b.Scope), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(tags, compareTags)
 	return tags, err
+}
+
+func compareTags(a, b traceql.Tag) int {
+	return cmp.Or(cmp.Compare(a.Scope, b.Scope), cmp.Compare(a.Name, b.Name))
 }
 
 func (c *Client) listTags(ctx context.Context, window timespec.Range) ([]traceql.Tag, error) {

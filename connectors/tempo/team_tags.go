@@ -30,15 +30,19 @@ type tagSample struct {
 	client *Client
 	window timespec.Range
 	tags   map[traceql.Tag]bool
-	// seen has the services, the operations and the traces that have been read.
+	// These have been read.
 	services, operations, traces map[string]bool
 }
 
-func (c *Client) sampleTags(ctx context.Context, window timespec.Range, wanted []traceql.Tag) ([]traceql.Tag, error) {
-	s := tagSample{
+func (c *Client) newSample(window timespec.Range) *tagSample {
+	return &tagSample{
 		client: c, window: window, tags: map[traceql.Tag]bool{},
 		services: map[string]bool{}, operations: map[string]bool{}, traces: map[string]bool{},
 	}
+}
+
+func (c *Client) sampleTags(ctx context.Context, window timespec.Range) ([]traceql.Tag, error) {
+	s := c.newSample(window)
 	others := func() string {
 		return noneOf(traceql.ServiceTag, quoted(slices.Sorted(maps.Keys(s.services))))
 	}
@@ -51,6 +55,22 @@ func (c *Client) sampleTags(ctx context.Context, window timespec.Range, wanted [
 	if err := s.read(ctx, "status = error"); err != nil {
 		return nil, err
 	}
+	return slices.Collect(maps.Keys(s.tags)), nil
+}
+
+// Complete returns what Tags gave, with those of the wanted attributes that a team's sample missed.
+// Any other caller's list needs nothing.
+func (c *Client) Complete(
+	ctx context.Context, window timespec.Range, tags, wanted []traceql.Tag,
+) ([]traceql.Tag, error) {
+	if !c.http.IsShut() || len(tags) == 0 {
+		return tags, nil
+	}
+	s := c.newSample(window)
+	for _, tag := range tags {
+		s.tags[tag] = true
+	}
+	wanted = slices.DeleteFunc(slices.Clone(wanted), func(tag traceql.Tag) bool { return s.tags[tag] })
 	for some := range slices.Chunk(wanted, tagsInAQuery) {
 		err := s.readWhileNew(ctx, func() string {
 			clear(s.operations)
@@ -66,7 +86,7 @@ func (c *Client) sampleTags(ctx context.Context, window timespec.Range, wanted [
 			return nil, err
 		}
 	}
-	return slices.Collect(maps.Keys(s.tags)), nil
+	return slices.SortedFunc(maps.Keys(s.tags), compareTags), nil
 }
 
 // readWhileNew reads the traces of a condition on what is still lacking, as long as that changes.

@@ -34,7 +34,9 @@ func (s *Survey) ForeseeSilences(ctx context.Context, one *Rule, shown int) {
 		}
 		if raised := &one.Alerts[i]; raised.Silenced == nil {
 			raised.Silences = s.covering(router, raised.Labels, now)
-			raised.Silenced = new(len(raised.Silences) > 0)
+			if len(raised.Silences) > 0 || s.seesAllSilences() {
+				raised.Silenced = new(len(raised.Silences) > 0)
+			}
 		}
 	}
 }
@@ -55,7 +57,15 @@ func (s *Survey) SilencesOf(
 		}
 	}
 	isKept := s.reader.Now.Sub(period.Start) < silencesKept
-	return longestLasting(silences), len(silences) > 0 || (s.knowsSilences(fired) && isKept)
+	return longestLasting(silences), len(silences) > 0 || (s.knowsSilences(fired) && isKept && (s.seesAllSilences() || saidUnsilenced(fired)))
+}
+
+// seesAllSilences is false for a team. A silence that does not name it may still cover its alerts.
+func (s *Survey) seesAllSilences() bool { return s.reader.Principal().Team == nil }
+
+// saidUnsilenced reports whether Alertmanager itself says that nothing silences an alert.
+func saidUnsilenced(fired Episode) bool {
+	return fired.Live != nil && fired.Live.Silenced != nil && !*fired.Live.Silenced
 }
 
 // LacksSilences reports whether an alert may be silenced in an Alertmanager that was not read.

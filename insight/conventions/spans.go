@@ -101,6 +101,17 @@ func SpansWith(tags []traceql.Tag, envOverride string) Spans {
 	}
 }
 
+// KnownTags are all the attributes that SpansWith and InUse look for.
+func KnownTags(envOverride string) (tags []traceql.Tag) {
+	for fact := range names {
+		tags = append(tags, Fact(fact).Attribute()...)
+	}
+	for _, tag := range Environment.Attribute() {
+		tags = append(tags, traceql.Tag{Scope: "span", Name: tag.Name})
+	}
+	return append(tags, Spans{}.envAttribute(envOverride)...)
+}
+
 // InUse returns those of a fact's names that were seen, or nil.
 func (s Spans) InUse(fact Fact) Attribute { return s.among(fact.Attribute()) }
 

@@ -78,7 +78,11 @@ func (q *inquiry) readCluster(ctx context.Context, view kubernetes.View, first r
 		}
 	}
 	if fault.Is(badNodes, fault.Forbidden) {
-		q.lacks("the nodes of Kubernetes", "the credential may not list them")
+		why := "the credential may not list them"
+		if q.reader.Restriction() != nil {
+			why = "they are closed to teams"
+		}
+		q.lacks("the nodes of Kubernetes", why)
 		badNodes = nil
 	}
 	return cmp.Or(badRevisions, badNodes, badEvents)

@@ -10,7 +10,8 @@
 // # What is read
 //
 // A call makes at most 40 backend requests, including discovery and the alert, and further ones are
-// refused before they are sent. Sources are read side by side, and one that hangs is given up in
+// refused before they are sent. A team gets 100, since its discovery reads traces.
+// Sources are read side by side, and one that hangs is given up in
 // time to answer.
 //
 //   - Traces are read whole, in up to six slices of the window and four of the baseline, 40 to 400

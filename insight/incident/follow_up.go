@@ -120,6 +120,8 @@ func (q *inquiry) noteWhatIsMissing() {
 	} {
 		switch {
 		case slices.ContainsFunc(q.gaps, func(gap insight.Gap) bool { return gap.What == signal.name }):
+		case !q.reader.IsOpenToTeam(signal.from.Kind()):
+			q.lacks(signal.name, "they are closed to the team")
 		case !q.reader.Has(signal.from) && signal.now == 0:
 			q.lacks(signal.name, "this instance has no "+string(signal.from.Kind())+" datasource")
 		case signal.now == 0 && signal.before == 0:

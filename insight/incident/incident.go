@@ -16,6 +16,10 @@ import (
 // MostRequests is what one investigation may ask of all backends together, discovery included.
 const MostRequests = 40
 
+// teamRequests are added for a team, which discovers its attributes by reading traces, and must
+// prove that lists of labels keep to it.
+const teamRequests = 60
+
 // Each stage may take this share of the time that is left, so that a backend which hangs in one leaves time for the next.
 const (
 	historyShare  = 0.25
@@ -82,10 +86,17 @@ type inquiry struct {
 	readsCluster bool
 	// addresses has that of each node of the cluster.
 	addresses map[string]string
+	// exits has the suspects whose trouble is in a call out of the caller's team.
+	exits map[string]bool
 }
 
 // Limit returns a context in which only MostRequests requests are sent. Investigate relies on it.
-func Limit(ctx context.Context) context.Context { return egress.WithRequestLimit(ctx, MostRequests) }
+func Limit(ctx context.Context, reader *insight.Reader) context.Context {
+	if reader.Restriction() != nil {
+		return egress.WithRequestLimit(ctx, MostRequests+teamRequests)
+	}
+	return egress.WithRequestLimit(ctx, MostRequests)
+}
 
 // Investigate reads every signal that the caller may, and ranks the services. It fails only if none can be read.
 func Investigate(ctx context.Context, reader *insight.Reader, question Question) (Answer, error) {
@@ -120,6 +131,9 @@ func Investigate(ctx context.Context, reader *insight.Reader, question Question)
 		report = rootcause.Rank(q.observed, rootcause.DefaultWeights())
 	}
 	if err := q.describeSuspects(ctx, report.Suspects); err != nil {
+		return Answer{}, err
+	}
+	if err := q.findExits(ctx, report.Suspects); err != nil {
 		return Answer{}, err
 	}
 	if report.Verdict == rootcause.NothingUnusual && len(q.others) > 0 {

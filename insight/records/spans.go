@@ -37,7 +37,18 @@ func PrepareSpans(
 		return nil, err
 	}
 	conventions, err := reader.TraceConventions(ctx, window)
-	return &Spans{reader, window, pipeline, filter.TraceSchema{Tags: conventions.Tags}}, err
+	if err != nil {
+		return nil, err
+	}
+	var unlisted []traceql.Tag
+	for _, field := range pipeline.Fields() {
+		isListed := slices.ContainsFunc(conventions.Tags, func(tag traceql.Tag) bool { return tag.Name == field.Key })
+		if field.Key != "" && !field.IsService() && !isListed {
+			unlisted = append(unlisted, traceql.Everywhere(field.Key)...)
+		}
+	}
+	tags, err := reader.Tempo().Complete(ctx, window, conventions.Tags, unlisted)
+	return &Spans{reader, window, pipeline, filter.TraceSchema{Tags: tags}}, err
 }
 
 func (s *Spans) search(

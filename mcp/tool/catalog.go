@@ -8,6 +8,7 @@ import (
 
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/suggest"
+	"example.com/spanglass/tenancy/access"
 	"example.com/spanglass/tenancy/datasource"
 	"example.com/spanglass/tenancy/principal"
 )
@@ -73,14 +74,15 @@ func (c *Catalog) ParseSets(text string) ([]string, error) {
 	return chosen, nil
 }
 
-// list returns the tools of the chosen sets, or the default ones, that a principal's scopes and instances allow.
-func (c *Catalog) list(who principal.Principal, instances datasource.Instances, chosen []string) []*Tool {
+// list returns the tools of the chosen sets, or the default ones, that a caller's scopes, team and instances allow.
+func (c *Catalog) list(caller access.Access, chosen []string) []*Tool {
+	who, instances := caller.Principal(), caller.Instances()
 	var tools []*Tool
 	for _, set := range c.sets {
 		whole := slices.Contains(chosen, set.Name) || slices.Contains(chosen, AllSets)
 		for _, tool := range set.Tools {
 			listed := tool.Listed || tool.ListedIfRoom || (tool.ListedWith != "" && who.Has(tool.ListedWith))
-			if (whole || (chosen == nil && listed)) && tool.usable(who, instances) {
+			if (whole || (chosen == nil && listed)) && tool.usable(caller, instances) {
 				tools = append(tools, tool)
 			}
 		}
@@ -122,13 +124,13 @@ func (t *Tool) permit(who principal.Principal) error {
 	return nil
 }
 
-func (t *Tool) usable(who principal.Principal, instances datasource.Instances) bool {
-	if t.permit(who) != nil {
+func (t *Tool) usable(caller access.Access, instances datasource.Instances) bool {
+	if t.permit(caller.Principal()) != nil {
 		return false
 	}
 	return len(t.Needs) == 0 || slices.ContainsFunc(instances, func(instance datasource.Instance) bool {
 		return slices.ContainsFunc(instance.Datasources, func(source datasource.Datasource) bool {
-			return slices.Contains(t.Needs, source.Kind) && who.Has(source.Kind.Scope())
+			return slices.Contains(t.Needs, source.Kind) && caller.MayUse(source.Kind)
 		})
 	})
 }

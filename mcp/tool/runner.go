@@ -101,8 +101,17 @@ func (r *Runner) List(ctx context.Context, who principal.Principal, sets []strin
 	return r.list(caller, sets), nil
 }
 
+// Limits says what a principal's team may see. It is empty for one that no team limits.
+func (r *Runner) Limits(ctx context.Context, who principal.Principal) (string, error) {
+	if who.Team == nil {
+		return "", nil
+	}
+	caller, err := r.config.Tenants.Open(ctx, who)
+	return caller.Restriction().Summary(), err
+}
+
 func (r *Runner) list(caller access.Access, sets []string) []*Tool {
-	listed := r.config.Catalog.list(caller.Principal(), caller.Instances(), sets)
+	listed := r.config.Catalog.list(caller, sets)
 	return slices.DeleteFunc(listed, func(tool *Tool) bool {
 		return tool.Scope == principal.CodeRun && r.config.Sandbox == nil
 	})
@@ -236,11 +245,12 @@ func (c *Call) chooseInstance(name string) error {
 
 // lacksDatasource names every kind that would do, and points to the instances that have one of them.
 func (c *Call) lacksDatasource() error {
-	err := c.access.Require(c.tool.Needs[0])
+	first := max(slices.IndexFunc(c.tool.Needs, c.access.IsOpenToTeam), 0)
+	err := c.access.Require(c.tool.Needs[first])
 	if !fault.Is(err, fault.NotFound) {
 		return err
 	}
-	kinds := slices.DeleteFunc(slices.Clone(c.tool.Needs), func(kind datasource.Kind) bool { return !c.who.Has(kind.Scope()) })
+	kinds := slices.DeleteFunc(slices.Clone(c.tool.Needs), func(kind datasource.Kind) bool { return !c.access.MayUse(kind) })
 	var names []string
 	var elsewhere datasource.Kind
 	for _, kind := range kinds {
@@ -308,6 +318,7 @@ func (c *Call) execute(ctx context.Context, bound arguments) (Result, error) {
 	})
 	c.running = ctx
 	data, err := c.tool.run(ctx, c, bound.input)
+	err = c.tellOfTeam(data, err)
 	switch evicted := memory.Evicted(ctx); {
 	case evicted != nil && (err != nil || c.tool.ReadOnly):
 		return Result{}, evicted

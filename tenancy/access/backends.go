@@ -71,6 +71,11 @@ func (a Access) CanRead(kind datasource.Kind) bool {
 	return has && a.permitTeams(kind.Scope()) == nil && a.IsOpenToTeam(kind)
 }
 
+// MayUse reports whether the caller's scopes and team let it read a kind, in any instance that has one.
+func (a Access) MayUse(kind datasource.Kind) bool {
+	return a.who.Has(kind.Scope()) && a.IsOpenToTeam(kind)
+}
+
 // Require is CanRead with the reason: the caller is forbidden, or the datasource is not found.
 func (a Access) Require(kind datasource.Kind) error {
 	if err := a.permitTeams(kind.Scope()); err != nil {

@@ -13,8 +13,8 @@ import (
 // another replica.
 type CacheKey struct {
 	org, revision, source uuid.UUID
-	// terms are empty only for a caller without a team.
-	terms string
+	// restriction is empty only for a caller without a team.
+	restriction string
 }
 
 // CacheKey returns the key under which to keep what was read from a datasource. A cache must not
@@ -24,11 +24,9 @@ func (a Access) CacheKey(kind datasource.Kind) (CacheKey, error) {
 		return CacheKey{}, err
 	}
 	source, _ := a.instance.Datasource(kind)
-	key := CacheKey{org: a.tenant.org.ID, revision: a.tenant.revision, source: source.ID}
-	if a.restriction != nil {
-		key.terms = a.TermsOf(kind).Key()
-	}
-	return key, nil
+	return CacheKey{
+		org: a.tenant.org.ID, revision: a.tenant.revision, source: source.ID, restriction: a.restriction.Key(),
+	}, nil
 }
 
 // Fingerprint is equal for the callers who see the same data, on every replica and across changes

@@ -30,7 +30,7 @@ func (t *Tree) findParents(nodes []*Node) {
 				node.Parent, node.ParentID = client, client.ID
 			}
 		}
-		if node.Orphan() {
+		if node.Orphan() && !node.Crossing.In {
 			t.Defects.Orphans++
 		}
 	}

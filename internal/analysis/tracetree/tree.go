@@ -72,7 +72,7 @@ type Defects struct {
 	// SharedIDs differ from another span with the same id. All are kept; the earliest gets the children. The two
 	// halves of a Zipkin call share an id by design, and do not count.
 	SharedIDs int
-	// Orphans name a parent that is absent, and stand at the top.
+	// Orphans name a parent that is absent, and stand at the top. One that is another team's is not absent.
 	Orphans int
 	// Cycles of parents are each cut above their earliest span.
 	Cycles int

@@ -81,6 +81,7 @@ func (t *Tree) Waterfall(selected *Node, steps []Step) *Waterfall {
 
 // likeness is what siblings must share to fold. A failure never hides among successes, or among other failures.
 type likeness struct {
+	crossing               tracedata.Crossing
 	service, name, failure string
 	kind                   tracedata.Kind
 	failed, orphan         bool
@@ -88,6 +89,7 @@ type likeness struct {
 
 func likenessOf(node *Node) likeness {
 	like := likeness{service: node.Service, name: node.Name, kind: node.Kind, failed: node.Failed, orphan: node.Orphan()}
+	like.crossing = node.Crossing
 	if node.Failed {
 		like.failure = node.Failure.Kind + " " + strings.Join(slices.DeleteFunc(strings.Fields(node.Failure.Message), isVariable), " ")
 	}

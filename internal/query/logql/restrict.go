@@ -103,6 +103,12 @@ func reprint(query string, change func([]Matcher) []Matcher) (string, error) {
 			at+1 < len(tokens) && tokens[at+1].text == "(":
 			return "", fault.BadQuery("a team's queries cannot use variants(...) of (...)").
 				WithHint("Ask for each variant in a query of its own.")
+		case t.kind == quoted && strings.Contains(t.text, "`") && at > 1 && tokens[at-2].kind == word &&
+			(tokens[at-1].text == "=~" || tokens[at-1].text == "!~"):
+			// Loki prints such a regex between backticks for its own parts. Whether each release
+			// first looks for one inside is not to be relied on.
+			return "", fault.BadQuery("a team's queries cannot have a backtick in the regex of a label filter").
+				WithHint(`Write it as \x60.`)
 		default:
 			printed.WriteString(t.text)
 		}

@@ -29,6 +29,11 @@ type Tag struct {
 	Scope, Name string
 }
 
+// Everywhere returns a name in each scope that a search can look for it in.
+func Everywhere(name string) []Tag {
+	return []Tag{{"span", name}, {"resource", name}, {"event", name}}
+}
+
 var plainName = regexp.MustCompile(`^[^\s{}()=~!<>&|^,"]+$`)
 
 // String writes the tag as TraceQL.

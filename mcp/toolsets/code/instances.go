@@ -52,7 +52,7 @@ func runInstances(ctx context.Context, call *tool.Call, in instancesIn) (out ins
 	for _, usable := range call.Access().Instances() {
 		listed := instance{Name: usable.Name, Default: usable.ID == chosen.ID}
 		for _, source := range usable.Datasources {
-			if call.Access().Principal().Has(source.Kind.Scope()) {
+			if call.Access().MayUse(source.Kind) {
 				listed.Kinds = append(listed.Kinds, string(source.Kind))
 			}
 		}

@@ -19,6 +19,12 @@ type listDatasourcesIn struct{}
 
 type listDatasourcesOut struct {
 	Instances []instance `json:"instances"`
+	Team      *team      `json:"team,omitempty" jsonschema:"Present if a team limits what you see"`
+}
+
+type team struct {
+	Name string `json:"name"`
+	Sees string `json:"sees"`
 }
 
 type instance struct {
@@ -29,13 +35,19 @@ type instance struct {
 
 func runListDatasources(_ context.Context, call *tool.Call, _ listDatasourcesIn) (listDatasourcesOut, error) {
 	var out listDatasourcesOut
+	if limits := call.Access().Restriction(); limits != nil {
+		out.Team = &team{Name: limits.Team, Sees: limits.Summary()}
+	}
 	for i, usable := range call.Access().Instances() {
 		listed := instance{Name: usable.Name, Default: i == 0}
 		for _, source := range usable.Datasources {
-			if scope := source.Kind.Scope(); call.Access().Principal().Has(scope) {
+			switch {
+			case call.Access().MayUse(source.Kind):
 				listed.Kinds = append(listed.Kinds, string(source.Kind))
-			} else {
-				call.Hint("Datasources that need the scope %s are left out.", scope)
+			case call.Access().IsOpenToTeam(source.Kind):
+				call.Hint("Datasources that need the scope %s are left out.", source.Kind.Scope())
+			default:
+				call.Hint("Datasources that are closed to your team are left out.")
 			}
 		}
 		if listed.Default && len(usable.Datasources) == 0 {

@@ -35,7 +35,7 @@ type investigateIn struct {
 }
 
 func runInvestigate(ctx context.Context, call *tool.Call, in investigateIn) (causeOut, error) {
-	ctx = incident.Limit(ctx)
+	ctx = incident.Limit(ctx, call.Insight())
 	var alert *alertOut
 	question := incident.Question{
 		Window: in.Range(), Baseline: in.BaselineRange(), KeepBaseline: in.HasBaseline(), Service: in.Service, Env: in.Env,

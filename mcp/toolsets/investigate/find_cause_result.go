@@ -52,6 +52,7 @@ type causeOut struct {
 type suspectOut struct {
 	Service        string               `json:"service"`
 	Summary        string               `json:"summary"`
+	OutsideTeam    bool                 `json:"outside_team,omitzero" jsonschema:"The cause is in something that it calls, which your team cannot see"`
 	Confidence     rootcause.Confidence `json:"confidence" jsonschema:"high, medium or low"`
 	Score          float64              `json:"score" jsonschema:"Only for comparing the suspects of one result"`
 	Onset          time.Time            `json:"onset"`
@@ -198,6 +199,9 @@ func suspectOf(call *tool.Call, answer incident.Answer, s rootcause.Suspect, fir
 		Onset: s.Onset.Truncate(time.Second), Ongoing: s.Ongoing, Evidence: answer.Evidence(s),
 		Ended: s.Ended.Truncate(time.Second), Change: changeOf(s.Change),
 	}
+	if out.OutsideTeam = answer.LeavesTeam(s); out.OutsideTeam {
+		out.Summary += " " + outsideTeam(s)
+	}
 	for _, finding := range s.Findings {
 		for _, move := range finding.Moves {
 			out.Gauges = append(out.Gauges, gaugeOut{brief.Clip(move.Label, nameBytes), move.Usual, move.Peak})
@@ -223,6 +227,15 @@ func suspectOf(call *tool.Call, answer incident.Answer, s rootcause.Suspect, fir
 		}
 	}
 	return out
+}
+
+// outsideTeam is less sure without a span for the call, as the callee's time then counts as the caller's own.
+func outsideTeam(s rootcause.Suspect) string {
+	if s.Focus.Dependency == "" {
+		return "The cause may lie in a service that it calls there, which the team cannot see."
+	}
+	return "The cause lies in or behind " + brief.Clip(s.Focus.Dependency, nameBytes) +
+		", which the team calls and cannot see: ask its owners."
 }
 
 func impactOf(impact *rootcause.Impact) *impactOut {

@@ -10,6 +10,7 @@ import (
 	"example.com/spanglass/insight"
 	"example.com/spanglass/insight/logline"
 	"example.com/spanglass/insight/records"
+	"example.com/spanglass/insight/sample"
 	"example.com/spanglass/internal/brief"
 	"example.com/spanglass/internal/logdata"
 	"example.com/spanglass/internal/query/traceql"
@@ -148,9 +149,21 @@ func (f *frame) outlineFromTempo(ctx context.Context, call *tool.Call, ids []str
 	for i, id := range ids {
 		terms[i] = "trace:id=" + traceql.Quote(id)
 	}
-	found, err := call.Access().Tempo().Search(ctx, tempo.SearchRequest{
+	request := tempo.SearchRequest{
 		Query: traceql.NewQuery(strings.Join(terms, "||")), Range: window, Now: call.Now(), Limit: len(ids), AnyOrder: true, SpansPerSet: 1,
-	})
+	}
+	// A team is told nothing of whole traces, so their services and times come from its spans.
+	isTeam := call.Access().Restriction() != nil
+	if isTeam {
+		request.Query = traceql.NewQuery(request.Query.String() + " | by(" + traceql.ServiceTag + ")")
+		request.SpansPerSet = sample.SpansPerTrace
+	}
+	found, err := call.Access().Tempo().Search(ctx, request)
+	for i := 0; isTeam && i < len(found.Traces); i++ {
+		for _, set := range found.Traces[i].Sets {
+			found.Traces[i].Services = append(found.Traces[i].Services, tempo.ServiceCount{Name: set.Service(), Spans: set.Matched})
+		}
+	}
 	call.Insight().CountAllFailures(ctx, found.Traces, window)
 	for _, trace := range found.Traces {
 		if slices.Contains(ids, trace.TraceID) {

@@ -67,7 +67,7 @@ func runGetIncidentTimeline(ctx context.Context, call *tool.Call, in timelineIn)
 		return timelineOut{}, fault.Invalid("the window is %s long; the most is %s",
 			timespec.FormatDuration(length), timespec.FormatDuration(longestTimeline)).WithHint("Ask for each week in a call of its own.")
 	}
-	found, err := incident.FindTimeline(incident.Limit(ctx), call.Insight(), in.Range(), in.Service, in.Env)
+	found, err := incident.FindTimeline(incident.Limit(ctx, call.Insight()), call.Insight(), in.Range(), in.Service, in.Env)
 	if err != nil {
 		return timelineOut{}, err
 	}

@@ -68,6 +68,7 @@ func runGetTrace(ctx context.Context, call *tool.Call, in getTraceIn) (getTraceO
 		return getTraceOut{}, err
 	}
 	warnOfDefects(call, tree)
+	warnOfCrossings(call, tree)
 
 	out, steps := summarise(call, tree)
 	out.TraceID = traceID
@@ -157,6 +158,33 @@ func warnOfDefects(call *tool.Call, tree *tracetree.Tree) {
 	}
 	if call.Now().Sub(time.Unix(0, tree.End)) < tempo.Cutoff {
 		call.Warn("The trace ended under %s ago, so more spans may arrive.", tempo.Cutoff)
+	}
+}
+
+// warnOfCrossings says where the request left and entered the caller's team.
+func warnOfCrossings(call *tool.Call, tree *tracetree.Tree) {
+	const mostNamed = 5
+	var exits, entries []string
+	note := func(places *[]string, node *tracetree.Node) {
+		if place := name(node.Service) + " " + name(node.Name); len(*places) < mostNamed && !slices.Contains(*places, place) {
+			*places = append(*places, place)
+		}
+	}
+	for _, node := range tree.Nodes {
+		if node.Crossing.Out {
+			note(&exits, node)
+		}
+		if node.Crossing.In {
+			note(&entries, node)
+		}
+	}
+	if exits != nil {
+		call.Warn("The request left your team at %s (see leaves_team). The spans beyond are removed, "+
+			"so their time and failures show as those of the span that called them.", suggest.Quote(exits, ", "))
+	}
+	if entries != nil {
+		call.Warn("The request came from outside your team at %s (see enters_team). The spans before are removed.",
+			suggest.Quote(entries, ", "))
 	}
 }
 

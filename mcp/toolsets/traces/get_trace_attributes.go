@@ -54,6 +54,8 @@ func runAttributes(ctx context.Context, call *tool.Call, in attributesIn) (attri
 		tags, sampled, err = sampleTags(ctx, call, pipeline, in.Range())
 	} else if tags, err = call.Access().Tempo().Tags(ctx, in.Range()); err == nil && len(tags) == 0 {
 		call.Hint("Tempo lists no attributes in this window. Try a wider or an earlier one.")
+	} else if call.Access().Restriction() != nil {
+		call.Warn("A team's attributes come from a sample of its traces, so rare ones may be missing.")
 	}
 	if err != nil {
 		return attributesOut{}, err

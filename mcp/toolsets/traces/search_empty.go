@@ -91,6 +91,13 @@ func explainTerms(ctx context.Context, call *tool.Call, terms []traceql.Term, wi
 	var tags []traceql.Tag
 	if slices.ContainsFunc(terms, needsTagList) {
 		tags, _ = call.Access().Tempo().Tags(ctx, window)
+		var named []traceql.Tag
+		for _, term := range terms {
+			if _, key, _ := strings.Cut(strings.ReplaceAll(term.Tag, `"`, ""), "."); needsTagList(term) {
+				named = append(named, traceql.Everywhere(key)...)
+			}
+		}
+		tags, _ = call.Access().Tempo().Complete(ctx, window, tags, named)
 	}
 	explained, lookups := false, 0
 	for _, term := range terms {

@@ -58,7 +58,10 @@ func (h *hit) count(call *tool.Call, services []tempo.ServiceCount) {
 			h.FailedServices = append(h.FailedServices, name(service.Name))
 		}
 	}
-	if h.SpanCount = positive(spans); h.SpanCount == nil {
+	if h.SpanCount = positive(spans); call.Access().Restriction() != nil {
+		call.Warn("For a team, start and duration_ms are those of up to three matching spans, and roots are left out. " +
+			"get_trace shows all of the team's spans.")
+	} else if h.SpanCount == nil {
 		call.Warn("For a trace without span_count, Tempo does not say which services failed: search for {status=error}.")
 	}
 	if len(h.FailedServices) > maxFailedServices {

@@ -27,6 +27,7 @@ type errorOrigin struct {
 	Pod          string `json:"pod,omitempty"`
 	Host         string `json:"host,omitempty"`
 	Version      string `json:"version,omitempty"`
+	LeavesTeam   bool   `json:"leaves_team,omitzero" jsonschema:"It called what your team cannot see, where the failure may have begun"`
 	RootFailed   bool   `json:"root_failed" jsonschema:"False if the request as a whole did not fail"`
 	OtherOrigins *int   `json:"other_origins,omitempty" jsonschema:"Further failed spans that no child explains"`
 }
@@ -47,6 +48,8 @@ type row struct {
 	Name       string   `json:"name"`
 	Kind       string   `json:"kind,omitempty" jsonschema:"Absent for internal spans"`
 	Peer       string   `json:"peer,omitempty" jsonschema:"What it called, if that left no span"`
+	EntersTeam bool     `json:"enters_team,omitzero" jsonschema:"Its parent is a span that your team cannot see"`
+	LeavesTeam bool     `json:"leaves_team,omitzero" jsonschema:"It has children that your team cannot see; self_ms includes them"`
 	Count      *int     `json:"count,omitempty" jsonschema:"Like spans folded into this row"`
 	StartMS    float64  `json:"start_ms" jsonschema:"From the trace's start; with count, the earliest"`
 	DurationMS float64  `json:"duration_ms" jsonschema:"With count, the longest"`
@@ -74,7 +77,7 @@ func summarise(call *tool.Call, tree *tracetree.Tree) (getTraceOut, []tracetree.
 			Service: name(origin.Service), SpanID: origin.ID, Name: name(origin.Name), Peer: name(peerOf(origin)),
 			Type: name(kind), Message: brief.Clip(message, call.Budget()/32),
 			Pod: name(conventions.Pod.OfSpan(&origin.Span)), Host: name(conventions.HostOf(&origin.Span)), Version: name(conventions.Version.OfSpan(&origin.Span)),
-			RootFailed: tree.Root.Failed, OtherOrigins: positive(origins - 1),
+			LeavesTeam: origin.Crossing.Out, RootFailed: tree.Root.Failed, OtherOrigins: positive(origins - 1),
 		}
 	}
 	steps, rest := tree.CriticalPath(min(maxSteps, call.Budget()/budgetPerStep))
@@ -118,6 +121,7 @@ func rowOf(tree *tracetree.Tree, folded tracetree.Row) row {
 		Depth: node.Depth, SpanID: node.ID, Service: name(node.Service), Name: name(node.Name),
 		StartMS: milliseconds(time.Duration(folded.Start - tree.Start)), DurationMS: milliseconds(node.Duration()),
 		SelfMS: milliseconds(folded.Self), Count: several(folded.Count), Omitted: positive(folded.Omitted),
+		EntersTeam: node.Crossing.In, LeavesTeam: node.Crossing.Out,
 	}
 	if folded.Count > 1 {
 		shown.TotalMS = new(milliseconds(folded.Total))
