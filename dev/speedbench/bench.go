@@ -58,7 +58,7 @@ type part func(context.Context, *site) error
 // Run measures the parts in turn, each on a database and a server of its own, and writes the figures as Markdown.
 func Run(ctx context.Context, options Options) (err error) {
 	parts := map[string]part{
-		"cost": cost, "size": size, "patterns": patterns, "tenants": tenants, "fairness": fairness,
+		"cost": cost, "size": size, "patterns": patterns, "teams": teams, "tenants": tenants, "fairness": fairness,
 		"soak": soak, "memory": replyMemory, "tunnel": tunnels, "idle": idle,
 	}
 	if at := slices.IndexFunc(options.Parts, func(name string) bool { return parts[name] == nil }); at >= 0 {

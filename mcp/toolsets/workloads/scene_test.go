@@ -158,6 +158,7 @@ func TestKubernetes(t *testing.T) {
 	t.Run("rollouts and rollbacks are dated and are change events", s.rollouts)
 	t.Run("a workload is found by any of its names", s.names)
 	t.Run("a token for some namespaces works", s.limitedToken)
+	t.Run("a team sees only its namespaces", s.teams)
 	t.Run("a wrong setting is named", s.wrongSettings)
 	t.Run("more than a page of pods is read", func(t *testing.T) { s.manyPods(t, 520)() })
 }

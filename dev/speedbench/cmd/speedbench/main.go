@@ -26,7 +26,7 @@ func main() {
 	flag.DurationVar(&options.Phase, "phase", 10*time.Second, "each half of a run of fairness")
 	flag.DurationVar(&options.Soak, "soak", 10*time.Minute, "the length of the soak")
 	flag.StringVar(&options.Shapes, "shapes", "", "in the part memory, only the shapes whose name holds this")
-	parts := flag.String("parts", "cost,size,patterns,tenants,fairness,soak,memory,tunnel,idle", "what to measure")
+	parts := flag.String("parts", "cost,size,patterns,teams,tenants,fairness,soak,memory,tunnel,idle", "what to measure")
 	flag.Parse()
 	options.Parts = strings.FieldsFunc(*parts, func(r rune) bool { return r == ',' || r == ' ' })
 	if options.Calls < 100 || options.Orgs < 1 || options.Phase < time.Second || options.Soak < 10*time.Second {
