@@ -97,7 +97,9 @@ var traceQL = grammar{
 		"$pipeline", "$pipeline", "$pipeline", "$spans | $metrics", "$filter | $metrics", "($filter | $count) $logic ($filter | $count)",
 		"$filter with (most_recent=true)",
 	},
-	"pipeline": {"$spans", "$spans | $stage", "$spans | $stage | $stage"},
+	// Tempo does not read the fields of a stage that follows select(), unless a guard has it read them.
+	"pipeline": {"$spans", "$spans | $stage", "$spans | $select", "$spans | $stage | $select", "$spans | $stage | $stage"},
+	"select":   {"select($field)", "select($field, span.size)"},
 	"spans":    {"$filter", "$filter", "$filter", "$filter $logic $filter", "$filter $relation $filter", "($spans) $logic $filter"},
 	"logic":    {"&&", "||"},
 	"relation": {">", ">>", "<", "<<", "~", "!>", "!<", "!>>", "!<<", "!~", "&>", "&>>", "&<", "&<<", "&~"},
@@ -118,7 +120,7 @@ var traceQL = grammar{
 	},
 	"field": {"name", "resource.service.name", "span.word", "status", "resource.namespace", "span.zebra", "resource.cluster"},
 	"count": {"count() > 1", "count() = 1", "max(duration) > 300ms", "sum(span.size) >= 2"},
-	"stage": {"select($field)", "select($field, span.size)", "by($field)", "$count", "$filter", "by($field) | coalesce()"},
+	"stage": {"by($field)", "$count", "$filter", "by($field) | coalesce()"},
 	"metrics": {
 		"count_over_time()", "count_over_time() by ($field)", "max_over_time(span.size) by ($field)", "sum_over_time(span.size)",
 	},
