@@ -65,8 +65,10 @@ func (c *Call) applyLocal(
 	switch {
 	case err != nil && found.Status == "":
 		return nil, noSuchPlan(err)
-	case err != nil || found.Status.Applicable():
-		return data, err
+	case err != nil:
+		return nil, c.plans().Refused(ctx, id, err)
+	case found.Status.Applicable():
+		return data, nil
 	}
 	return c.standing(found)
 }
@@ -89,7 +91,7 @@ func (c *Call) applyRemote(
 	if refusal := check(found); refusal != nil {
 		// What changed the target may be this very plan, in another call.
 		if found, err = plans.Read(ctx, id); err != nil || found.Status.Applicable() {
-			return nil, refusal
+			return nil, plans.Refused(ctx, id, refusal)
 		}
 		return c.await(ctx, found)
 	}
@@ -164,6 +166,8 @@ func (c *Call) standing(found plan.Whole) (any, error) {
 			rejected.Message += ": " + found.Reason
 		}
 		return nil, rejected
+	case plan.Stale:
+		return nil, fault.New(fault.Conflict, "this plan can no longer be applied: %s", found.Reason).WithHint(anotherDryRun)
 	case plan.Applying:
 		return nil, fault.New(fault.Conflict, "another call is still applying this plan").
 			WithHint("Send this call again for its outcome.").WithRetry(awaitMargin)

@@ -167,14 +167,18 @@ func (r replicas) refusals(t *testing.T) {
 	applying["instance"] = "default"
 	w.Dashboard(t, "default", "New")
 	refused(w.agent, applying, fault.Conflict, "already has a dashboard")
-	w.age(t, applying, plan.Life)
-	refused(w.agent, applying, fault.Conflict, "expired")
+	w.wantStatus(t, applying, plan.Stale)
+	refused(w.agent, applying, fault.Conflict, "can no longer be applied")
+	late := w.agent.DryRun(t, "add_board", args{"board": "Late"})
+	w.age(t, late, plan.Life)
+	refused(w.agent, late, fault.Conflict, "expired")
 	w.wantBoards(t, "New")
 
 	moved := newTarget(t, replying(http.StatusOK))
 	poking := w.approved(t, moved)
 	moved.moved.Store(true)
 	w.agent.Call(t, "poke", poking).WantError(t, fault.Conflict, "refused")
+	w.wantStatus(t, poking, plan.Stale)
 	w.wantChanges(t, "plan.approve")
 	if moved.pokes.Load() != 0 {
 		t.Error("a target that had changed was poked")

@@ -62,6 +62,14 @@ func (p Plans) Read(ctx context.Context, id uuid.UUID) (plan.Whole, error) {
 	return p.access.stores.Plans.Read(ctx, p.request, id)
 }
 
+// Refused ends a plan whose target has changed, if that is what refusal says. It returns refusal.
+func (p Plans) Refused(ctx context.Context, id uuid.UUID, refusal error) error {
+	if err := p.access.permitTeams(p.request.Scope); err != nil {
+		return err
+	}
+	return p.access.stores.Plans.Refused(ctx, p.request, id, refusal)
+}
+
 // ApplyLocal runs apply in the transaction that spends the plan, if the plan is applicable. It
 // returns the plan as it was found.
 func (p Plans) ApplyLocal(

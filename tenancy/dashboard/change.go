@@ -87,6 +87,16 @@ func (c Change) Apply(
 	if err := mayWrite(who, at); err != nil {
 		return Dashboard{}, err
 	}
+	saved, err := c.write(ctx, q, pass, who, at)
+	if err != nil {
+		return Dashboard{}, err
+	}
+	return saved, c.overtakePlans(ctx, q, at, saved)
+}
+
+func (c Change) write(
+	ctx context.Context, q *queries.Queries, pass *mask.Pass, who principal.Principal, at Place,
+) (Dashboard, error) {
 	if c.Seen == 0 && c.Body != nil {
 		return c.create(ctx, q, pass, who, at)
 	}
@@ -110,8 +120,7 @@ func (c Change) Apply(
 		}
 		c.Body = &earlier.Written
 	case head.DeletedAt != nil:
-		return Dashboard{}, fault.New(fault.Conflict, "dashboard %q has been deleted meanwhile",
-			latest.Name)
+		return Dashboard{}, latest.deletedMeanwhile()
 	case c.Body == nil:
 		return latest, q.DeleteDashboard(ctx, at.Org, head.ID)
 	}
@@ -120,6 +129,10 @@ func (c Change) Apply(
 		return Dashboard{}, c.explain(err)
 	}
 	return c.addVersion(ctx, q, pass, who)
+}
+
+func (d Dashboard) deletedMeanwhile() error {
+	return fault.New(fault.Conflict, "dashboard %q has been deleted meanwhile", d.Name)
 }
 
 // SavedSince is the refusal of a change whose author saw another version than this, the latest.

@@ -110,10 +110,13 @@ func RemoveSnapshot(ctx context.Context, q *queries.Queries, who principal.Princ
 	deleted, err := q.DeleteSnapshot(ctx, queries.DeleteSnapshotParams{
 		OrgID: at.Org, InstanceID: at.Instance.ID, ID: typedID(id), TeamID: who.TeamID(),
 	})
-	if err == nil && deleted == 0 {
+	if err != nil {
+		return err
+	}
+	if deleted == 0 {
 		return noSnapshot(at, id)
 	}
-	return err
+	return overtakeDeletions(ctx, q, at, id)
 }
 
 // SaveSnapshot is AddSnapshot with no plan, and with a record in the audit log.

@@ -114,17 +114,37 @@ func (s *Store) Add(
 		return Rule{}, err
 	}
 	added, err := fromRow(row, instance.Name)
+	if err != nil {
+		return Rule{}, err
+	}
 	added.Spec = added.written.Masked(pass)
-	return added, err
+	type addition struct {
+		Name string `json:"name"`
+	}
+	return added, plan.Overtake(ctx, q, who.Org, instance.ID, []string{"add_drop_rule"}, func(other addition) error {
+		return Rules{added}.Admit(Spec{Name: other.Name}, now)
+	})
 }
 
 // Remove deletes a rule within a transaction. The caller has checked the right to do so, and audits it.
 func Remove(ctx context.Context, q *queries.Queries, org, instance, id uuid.UUID) error {
 	deleted, err := q.DeleteDropRule(ctx, org, instance, id)
-	if err == nil && deleted == 0 {
-		return fault.New(fault.Conflict, "the drop rule has been deleted or replaced meanwhile")
+	if err != nil {
+		return err
 	}
-	return err
+	gone := fault.New(fault.Conflict, "the drop rule has been deleted or replaced meanwhile")
+	if deleted == 0 {
+		return gone
+	}
+	type deletion struct {
+		ID uuid.UUID `json:"id"`
+	}
+	return plan.Overtake(ctx, q, org, instance, []string{"delete_drop_rule"}, func(other deletion) error {
+		if other.ID == id {
+			return gone
+		}
+		return nil
+	})
 }
 
 // Create is an admin's way to add a rule to the named instance, with no plan. A rule that nobody has

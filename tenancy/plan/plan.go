@@ -41,6 +41,8 @@ const (
 	Failed        Status = "failed"
 	// Unknown is a remote write that was sent, and whose outcome nobody saw.
 	Unknown Status = "unknown"
+	// Stale was never run, and cannot be: its target has changed, or its credential has ended.
+	Stale Status = "stale"
 )
 
 // open is the stored state of a plan that is Ready or NeedsApproval, by the policy of the moment.
@@ -66,7 +68,7 @@ type Plan struct {
 	ExpiresAt *time.Time `json:"expires_at,omitempty"`
 	DecidedBy string     `json:"decided_by,omitempty"`
 	DecidedAt *time.Time `json:"decided_at,omitempty"`
-	// Reason is why it was rejected.
+	// Reason is why it was rejected, or is stale.
 	Reason    string     `json:"reason,omitempty"`
 	AppliedAt *time.Time `json:"applied_at,omitempty"`
 }
@@ -173,6 +175,11 @@ func risksOf(row queries.ListPlansRow) []string {
 func headingOf(row queries.ListPlansRow, policy Policy) Plan {
 	scope, risks := principal.Scope(row.Scope), risksOf(row)
 	status := statusOf(row.State, row.Lapsed, policy.Requires(scope, risks))
+	if status == Failed && row.AppliedAt == nil {
+		status = Stale
+	} else if status.Pending() && row.Orphaned {
+		status, row.Reason = Stale, orphanedReason
+	}
 	heading := Plan{
 		ID: row.ID, Instance: row.Instance, Tool: row.Tool, Scope: scope, Summary: row.Summary,
 		Status: status, Risks: risks, ActorKind: principal.Kind(row.ActorKind), ActorName: row.ActorName,
@@ -214,7 +221,7 @@ func (s *Store) lock(
 		ID: row.ID, Instance: found.Instance, Tool: row.Tool, Scope: row.Scope, ActorKind: row.ActorKind, ActorName: row.ActorName,
 		Summary: row.Summary, State: row.State, CreatedAt: row.CreatedAt, ExpiresAt: row.ExpiresAt, DecidedBy: row.DecidedBy,
 		DecidedAt: row.DecidedAt, Reason: row.Reason, AppliedAt: row.AppliedAt, Risks: row.Risks,
-		Lapsed: found.Lapsed,
+		Lapsed: found.Lapsed, Orphaned: found.Orphaned,
 	}, policy)
 	whole := Whole{Plan: heading, Difference: row.Difference, Shown: row.Shown,
 		Outcome: row.Outcome, Change: row.Change}

@@ -3,6 +3,7 @@ package plans
 
 import (
 	"net/http"
+	"net/url"
 	"slices"
 
 	"github.com/go-chi/chi/v5"
@@ -49,6 +50,24 @@ type shown struct {
 	// typed is a reason that could not be saved, and problem is why.
 	typed   string
 	problem error
+}
+
+// target is the page of what an applied plan changed, or "" if there is none.
+func (s shown) target() (label, address string) {
+	label = map[string]string{
+		"create_dashboard": "Open the dashboard", "update_dashboard": "Open the dashboard",
+		"delete_dashboard": "Open the dashboards", "create_dashboard_snapshot": "Open the snapshot",
+		"add_drop_rule": "Open the drop rules", "delete_drop_rule": "Open the drop rules",
+	}[s.Tool]
+	if label == "" || s.Status != plan.Applied || s.outcome == nil {
+		return "", ""
+	}
+	// The console may have moved to another host since.
+	link, err := url.Parse(s.outcome.Link)
+	if err != nil || link.Path == "" {
+		return "", ""
+	}
+	return label, link.RequestURI()
 }
 
 func (p pages) show(w http.ResponseWriter, r *http.Request, problem error) error {
@@ -134,6 +153,7 @@ func lookOf(status plan.Status) look {
 		plan.Approved:      {ui.Info, "Approved", "The agent has not applied it yet."},
 		plan.Rejected:      {ui.Plain, "Rejected", "It was never applied."},
 		plan.Expired:       {ui.Plain, "Expired", "It was never applied. The agent has to make a new dry run."},
+		plan.Stale:         {ui.Plain, "Out of date", "It can no longer be applied. The agent has to make a new dry run."},
 		plan.Applying:      {ui.Info, "Applying", "It is being applied now."},
 		plan.Applied:       {ui.Good, "Applied", ""},
 		plan.Failed:        {ui.Bad, "Failed", "It is never run again."},

@@ -9,22 +9,38 @@ RETURNING expires_at;
 
 -- name: TrimOpenPlans :exec
 DELETE FROM plans AS surplus WHERE surplus.org_id = @org_id AND surplus.id IN (
-    SELECT own.id FROM plans AS own WHERE own.org_id = @org_id AND own.actor_id = @actor_id AND own.state = 'open'
+    SELECT own.id FROM plans AS own WHERE own.org_id = @org_id AND own.actor_id = @actor_id AND own.state IN ('open', 'failed')
+        AND own.decided_at IS NULL AND own.applied_at IS NULL
     ORDER BY own.id DESC OFFSET @most
 );
 
 -- name: LockPlan :one
-SELECT sqlc.embed(plans), instances.name AS instance, (plans.expires_at <= clock_timestamp())::boolean AS lapsed
+SELECT sqlc.embed(plans), instances.name AS instance, (plans.expires_at <= clock_timestamp())::boolean AS lapsed,
+       ((actor_kind = 'token' AND NOT EXISTS (
+            SELECT FROM tokens t WHERE t.org_id = plans.org_id AND t.id = plans.actor_id
+                AND t.revoked_at IS NULL AND coalesce(t.expires_at > now(), true)))
+        OR (actor_kind = 'grant' AND NOT EXISTS (
+            SELECT FROM grants g WHERE g.org_id = plans.org_id AND g.id = plans.actor_id)))::boolean AS orphaned
 FROM plans JOIN instances ON instances.org_id = plans.org_id AND instances.id = plans.instance_id
 WHERE plans.org_id = $1 AND plans.id = $2 FOR UPDATE OF plans;
 
 -- name: ListPlans :many
 SELECT plans.id, plans.instance_id, instances.name AS instance, tool, scope, actor_kind, actor_id, actor_name, summary,
-       state, plans.created_at, expires_at, decided_by, decided_at, reason, applied_at, risks,
-       (expires_at <= clock_timestamp())::boolean AS lapsed
+       state, plans.created_at, plans.expires_at, decided_by, decided_at, reason, applied_at, risks,
+       (plans.expires_at <= clock_timestamp())::boolean AS lapsed,
+       ((actor_kind = 'token' AND NOT EXISTS (
+            SELECT FROM tokens t WHERE t.org_id = plans.org_id AND t.id = plans.actor_id
+                AND t.revoked_at IS NULL AND coalesce(t.expires_at > now(), true)))
+        OR (actor_kind = 'grant' AND NOT EXISTS (
+            SELECT FROM grants g WHERE g.org_id = plans.org_id AND g.id = plans.actor_id)))::boolean AS orphaned
 FROM plans JOIN instances ON instances.org_id = plans.org_id AND instances.id = plans.instance_id
 WHERE plans.org_id = @org_id AND plans.id < @before
-  AND (@part::text = '' OR (@part = 'pending') = (state IN ('open', 'approved') AND expires_at > clock_timestamp()))
+  AND (@part::text = '' OR (@part = 'pending') = (state IN ('open', 'approved') AND plans.expires_at > clock_timestamp()
+    AND NOT ((actor_kind = 'token' AND NOT EXISTS (
+            SELECT FROM tokens t WHERE t.org_id = plans.org_id AND t.id = plans.actor_id
+                AND t.revoked_at IS NULL AND coalesce(t.expires_at > now(), true)))
+        OR (actor_kind = 'grant' AND NOT EXISTS (
+            SELECT FROM grants g WHERE g.org_id = plans.org_id AND g.id = plans.actor_id)))))
 ORDER BY plans.id DESC LIMIT @most;
 
 -- name: ListAppliedPlans :many
@@ -45,11 +61,21 @@ UPDATE plans SET state = 'applying', applied_at = coalesce(applied_at, now()),
 WHERE org_id = @org_id AND id = @id AND state IN ('open', 'approved', 'applying');
 
 -- name: FinishPlan :exec
-UPDATE plans SET state = @state, outcome = @outcome, applied_at = coalesce(applied_at, now()), change = 'null'
+UPDATE plans SET state = @state, outcome = @outcome, applied_at = coalesce(applied_at, now()), change = 'null', reason = ''
 WHERE org_id = @org_id AND id = @id;
 
+-- name: ListPendingChanges :many
+SELECT id, change FROM plans
+WHERE org_id = @org_id AND instance_id = @instance_id AND tool = ANY(@tools::text[])
+  AND state IN ('open', 'approved') AND expires_at > clock_timestamp();
+
+-- A plan that has failed without being run is stale.
+-- name: OvertakePlan :exec
+UPDATE plans SET state = 'failed', reason = $3, change = 'null'
+WHERE org_id = $1 AND id = $2 AND state IN ('open', 'approved');
+
 -- name: ExpirePlans :exec
-DELETE FROM plans WHERE org_id = @org_id AND created_at < CASE WHEN state = 'open' THEN @open_before::timestamptz ELSE @before::timestamptz END;
+DELETE FROM plans WHERE org_id = @org_id AND created_at < CASE WHEN decided_at IS NULL AND applied_at IS NULL THEN @open_before::timestamptz ELSE @before::timestamptz END;
 
 -- name: EmptyLapsedPlans :exec
 UPDATE plans SET change = 'null' WHERE org_id = $1 AND expires_at < now() AND json_typeof(change) <> 'null';

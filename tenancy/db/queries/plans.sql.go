@@ -100,7 +100,7 @@ func (q *Queries) EmptyLapsedPlans(ctx context.Context, orgID uuid.UUID) error {
 }
 
 const expirePlans = `-- name: ExpirePlans :exec
-DELETE FROM plans WHERE org_id = $1 AND created_at < CASE WHEN state = 'open' THEN $2::timestamptz ELSE $3::timestamptz END
+DELETE FROM plans WHERE org_id = $1 AND created_at < CASE WHEN decided_at IS NULL AND applied_at IS NULL THEN $2::timestamptz ELSE $3::timestamptz END
 `
 
 func (q *Queries) ExpirePlans(ctx context.Context, orgID uuid.UUID, openBefore time.Time, before time.Time) error {
@@ -109,7 +109,7 @@ func (q *Queries) ExpirePlans(ctx context.Context, orgID uuid.UUID, openBefore t
 }
 
 const finishPlan = `-- name: FinishPlan :exec
-UPDATE plans SET state = $1, outcome = $2, applied_at = coalesce(applied_at, now()), change = 'null'
+UPDATE plans SET state = $1, outcome = $2, applied_at = coalesce(applied_at, now()), change = 'null', reason = ''
 WHERE org_id = $3 AND id = $4
 `
 
@@ -232,13 +232,54 @@ func (q *Queries) ListApprovalPolicies(ctx context.Context, orgID uuid.UUID) ([]
 	return items, nil
 }
 
+const listPendingChanges = `-- name: ListPendingChanges :many
+SELECT id, change FROM plans
+WHERE org_id = $1 AND instance_id = $2 AND tool = ANY($3::text[])
+  AND state IN ('open', 'approved') AND expires_at > clock_timestamp()
+`
+
+type ListPendingChangesRow struct {
+	ID     uuid.UUID
+	Change []byte
+}
+
+func (q *Queries) ListPendingChanges(ctx context.Context, orgID uuid.UUID, instanceID uuid.UUID, tools []string) ([]ListPendingChangesRow, error) {
+	rows, err := q.db.Query(ctx, listPendingChanges, orgID, instanceID, tools)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListPendingChangesRow
+	for rows.Next() {
+		var i ListPendingChangesRow
+		if err := rows.Scan(&i.ID, &i.Change); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listPlans = `-- name: ListPlans :many
 SELECT plans.id, plans.instance_id, instances.name AS instance, tool, scope, actor_kind, actor_id, actor_name, summary,
-       state, plans.created_at, expires_at, decided_by, decided_at, reason, applied_at, risks,
-       (expires_at <= clock_timestamp())::boolean AS lapsed
+       state, plans.created_at, plans.expires_at, decided_by, decided_at, reason, applied_at, risks,
+       (plans.expires_at <= clock_timestamp())::boolean AS lapsed,
+       ((actor_kind = 'token' AND NOT EXISTS (
+            SELECT FROM tokens t WHERE t.org_id = plans.org_id AND t.id = plans.actor_id
+                AND t.revoked_at IS NULL AND coalesce(t.expires_at > now(), true)))
+        OR (actor_kind = 'grant' AND NOT EXISTS (
+            SELECT FROM grants g WHERE g.org_id = plans.org_id AND g.id = plans.actor_id)))::boolean AS orphaned
 FROM plans JOIN instances ON instances.org_id = plans.org_id AND instances.id = plans.instance_id
 WHERE plans.org_id = $1 AND plans.id < $2
-  AND ($3::text = '' OR ($3 = 'pending') = (state IN ('open', 'approved') AND expires_at > clock_timestamp()))
+  AND ($3::text = '' OR ($3 = 'pending') = (state IN ('open', 'approved') AND plans.expires_at > clock_timestamp()
+    AND NOT ((actor_kind = 'token' AND NOT EXISTS (
+            SELECT FROM tokens t WHERE t.org_id = plans.org_id AND t.id = plans.actor_id
+                AND t.revoked_at IS NULL AND coalesce(t.expires_at > now(), true)))
+        OR (actor_kind = 'grant' AND NOT EXISTS (
+            SELECT FROM grants g WHERE g.org_id = plans.org_id AND g.id = plans.actor_id)))))
 ORDER BY plans.id DESC LIMIT $4
 `
 
@@ -268,6 +309,7 @@ type ListPlansRow struct {
 	AppliedAt  *time.Time
 	Risks      []string
 	Lapsed     bool
+	Orphaned   bool
 }
 
 func (q *Queries) ListPlans(ctx context.Context, arg ListPlansParams) ([]ListPlansRow, error) {
@@ -303,6 +345,7 @@ func (q *Queries) ListPlans(ctx context.Context, arg ListPlansParams) ([]ListPla
 			&i.AppliedAt,
 			&i.Risks,
 			&i.Lapsed,
+			&i.Orphaned,
 		); err != nil {
 			return nil, err
 		}
@@ -315,7 +358,12 @@ func (q *Queries) ListPlans(ctx context.Context, arg ListPlansParams) ([]ListPla
 }
 
 const lockPlan = `-- name: LockPlan :one
-SELECT plans.org_id, plans.id, plans.instance_id, plans.tool, plans.scope, plans.actor_kind, plans.actor_id, plans.actor_name, plans.arguments_hash, plans.summary, plans.difference, plans.shown, plans.change, plans.state, plans.created_at, plans.expires_at, plans.decided_by, plans.decided_at, plans.reason, plans.applied_at, plans.outcome, plans.risks, plans.team_id, instances.name AS instance, (plans.expires_at <= clock_timestamp())::boolean AS lapsed
+SELECT plans.org_id, plans.id, plans.instance_id, plans.tool, plans.scope, plans.actor_kind, plans.actor_id, plans.actor_name, plans.arguments_hash, plans.summary, plans.difference, plans.shown, plans.change, plans.state, plans.created_at, plans.expires_at, plans.decided_by, plans.decided_at, plans.reason, plans.applied_at, plans.outcome, plans.risks, plans.team_id, instances.name AS instance, (plans.expires_at <= clock_timestamp())::boolean AS lapsed,
+       ((actor_kind = 'token' AND NOT EXISTS (
+            SELECT FROM tokens t WHERE t.org_id = plans.org_id AND t.id = plans.actor_id
+                AND t.revoked_at IS NULL AND coalesce(t.expires_at > now(), true)))
+        OR (actor_kind = 'grant' AND NOT EXISTS (
+            SELECT FROM grants g WHERE g.org_id = plans.org_id AND g.id = plans.actor_id)))::boolean AS orphaned
 FROM plans JOIN instances ON instances.org_id = plans.org_id AND instances.id = plans.instance_id
 WHERE plans.org_id = $1 AND plans.id = $2 FOR UPDATE OF plans
 `
@@ -324,6 +372,7 @@ type LockPlanRow struct {
 	Plan     Plan
 	Instance string
 	Lapsed   bool
+	Orphaned bool
 }
 
 func (q *Queries) LockPlan(ctx context.Context, orgID uuid.UUID, iD uuid.UUID) (LockPlanRow, error) {
@@ -355,8 +404,20 @@ func (q *Queries) LockPlan(ctx context.Context, orgID uuid.UUID, iD uuid.UUID) (
 		&i.Plan.TeamID,
 		&i.Instance,
 		&i.Lapsed,
+		&i.Orphaned,
 	)
 	return i, err
+}
+
+const overtakePlan = `-- name: OvertakePlan :exec
+UPDATE plans SET state = 'failed', reason = $3, change = 'null'
+WHERE org_id = $1 AND id = $2 AND state IN ('open', 'approved')
+`
+
+// A plan that has failed without being run is stale.
+func (q *Queries) OvertakePlan(ctx context.Context, orgID uuid.UUID, iD uuid.UUID, reason string) error {
+	_, err := q.db.Exec(ctx, overtakePlan, orgID, iD, reason)
+	return err
 }
 
 const setApprovalPolicy = `-- name: SetApprovalPolicy :exec
@@ -371,7 +432,8 @@ func (q *Queries) SetApprovalPolicy(ctx context.Context, orgID uuid.UUID, scope 
 
 const trimOpenPlans = `-- name: TrimOpenPlans :exec
 DELETE FROM plans AS surplus WHERE surplus.org_id = $1 AND surplus.id IN (
-    SELECT own.id FROM plans AS own WHERE own.org_id = $1 AND own.actor_id = $2 AND own.state = 'open'
+    SELECT own.id FROM plans AS own WHERE own.org_id = $1 AND own.actor_id = $2 AND own.state IN ('open', 'failed')
+        AND own.decided_at IS NULL AND own.applied_at IS NULL
     ORDER BY own.id DESC OFFSET $3
 )
 `
