@@ -40,7 +40,7 @@ func (s scene) approval(t *testing.T) {
 	tab.Want("Queues", "Needs approval")
 	tab.Review("plans-pending")
 	tab.Go(link)
-	tab.Want("max(queue_depth)", "no_data", agent.Name)
+	tab.Want("max(queue_depth)", "no data", agent.Name)
 	tab.Review("plan")
 	tab.Submit("Approve")
 	if done := testenv.Data[tool.Planned](t, agent.Call(t, "create_dashboard", wanted)); done.Status != plan.Applied {

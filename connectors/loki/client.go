@@ -29,7 +29,8 @@ var (
 	overSeriesLimit = regexp.MustCompile(`maximum (?:number )?of series`)
 	overLimit       = regexp.MustCompile(overSeriesLimit.String() + `|would read too many bytes|query too large|` +
 		`time range exceeds the limit|interval\] value exceeds limit`)
-	overEntryLimit = regexp.MustCompile(`max entries limit per query exceeded.*\(\d+ > (\d+)\)`)
+	overLengthLimit = regexp.MustCompile(`time range exceeds the limit .*limit: (\w+)`)
+	overEntryLimit  = regexp.MustCompile(`max entries limit per query exceeded.*\(\d+ > (\d+)\)`)
 )
 
 // Client talks to one Loki.
@@ -147,6 +148,10 @@ func (c *Client) refusal(reply egress.Reply) *fault.Error {
 			WithHint("Narrow the selector or the window, and wrap a metric query in sum by (...) with few labels.")
 		if overSeriesLimit.MatchString(message) {
 			return refused.WithCause(errManySeries)
+		}
+		if found := overLengthLimit.FindStringSubmatch(message); found != nil {
+			longest, _ := timespec.ParseDuration(found[1]) // 0 says that it is unknown
+			return refused.WithCause(timespec.TooLong{Longest: longest})
 		}
 		return refused
 	}

@@ -70,7 +70,8 @@ func (c *Client) guard(ctx context.Context, scans []logql.Scan, window timespec.
 	case total > maxScanBytes:
 		return nil, fault.New(fault.TooExpensive, "the query would scan about %.1f GiB of logs; the most is %d GiB",
 			float64(total)/(1<<30), maxScanBytes>>30).
-			WithHint("Add labels to the selector, or cut the time read to about %d%%. %s", maxScanBytes*100/total, limitIsNoBound)
+			WithHint("Add labels to the selector, or cut the time read to about %d%%. %s", maxScanBytes*100/total, limitIsNoBound).
+			WithCause(timespec.TooLong{Longest: shareThatFits(scans, length, total), BySize: true})
 	case !complete:
 		return []string{"Loki gave no estimate of the scan's size, so only its length was checked."}, nil
 	}
@@ -84,7 +85,27 @@ func tooLong(window, lookBack time.Duration) error {
 	}
 	return fault.New(fault.TooExpensive, "the query would scan logs over %s; the most is %s in all",
 		asked, timespec.FormatDuration(maxScanLength)).
-		WithHint("Shorten the window or the [range], and ask for older days in another call. %s", limitIsNoBound)
+		WithHint("Shorten the window or the [range], and ask for older days in another call. %s", limitIsNoBound).
+		WithCause(timespec.TooLong{Longest: longestWith(window, lookBack)})
+}
+
+// longestWith takes a range that is no shorter than the window for one that follows the window.
+func longestWith(window, lookBack time.Duration) time.Duration {
+	switch {
+	case window == 0:
+		return maxScanLength
+	case lookBack >= window:
+		return maxScanLength / 2
+	}
+	return max(maxScanLength-lookBack, 0)
+}
+
+// shareThatFits is the part of the time read that would be admitted, with room for uneven traffic.
+func shareThatFits(scans []logql.Scan, length time.Duration, total int64) time.Duration {
+	for _, scan := range scans {
+		length = max(length, scan.Range)
+	}
+	return time.Duration(0.8 * float64(length) * maxScanBytes / float64(total))
 }
 
 // widen moves a window's bounds outward to multiples of step, as Loki does.

@@ -112,8 +112,12 @@ var (
 func (c *Client) failure(reply egress.Reply) *fault.Error {
 	switch {
 	case reply.Status == http.StatusBadRequest && beyondLimit.Match(reply.Body):
-		return fault.New(fault.TooExpensive, "Tempo refused the request: %s", c.http.Scrub(string(reply.Body))).
+		refused := fault.New(fault.TooExpensive, "Tempo refused the request: %s", c.http.Scrub(string(reply.Body))).
 			WithHint("Narrow the window or lower the limit.")
+		if longest := LongestAllowed(refused); longest > 0 {
+			return refused.WithCause(timespec.TooLong{Longest: longest})
+		}
+		return refused
 	case reply.Status == http.StatusBadRequest,
 		reply.Status == http.StatusInternalServerError && queryMistake.Match(reply.Body):
 		return c.http.BadQuery(reply, string(reply.Body))

@@ -23,11 +23,16 @@ type Definition struct {
 	Version    int    `json:"version,omitzero"`
 	Incomplete bool   `json:"incomplete,omitzero"`
 
-	Name        string     `json:"name"`
-	Description string     `json:"description,omitempty"`
-	Variables   []Variable `json:"variables,omitempty"`
-	Panels      []Panel    `json:"panels"`
-	Others      Others     `json:",embed"`
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	// TimeRange and ChangeEvents are read by Period and Changes. They are raw, since a dashboard that was
+	// stored before they had a meaning may hold anything there, and must still open.
+	TimeRange    jsontext.Value `json:"time_range,omitzero"`
+	ChangeEvents jsontext.Value `json:"change_events,omitzero"`
+
+	Variables []Variable `json:"variables,omitempty"`
+	Panels    []Panel    `json:"panels"`
+	Others    Others     `json:",embed"`
 
 	// written is set if this is a masked copy.
 	written *Definition

@@ -30,21 +30,31 @@ type Fillings map[string]Filling
 // is missing. Loki needs one label that is not, so there as few as it takes become .+ instead.
 func (v Values) Fillings(language Language, text string) Fillings {
 	fillings := Fillings{}
-	for name, value := range v {
-		fillings[name] = Filling{Text: value, Pattern: regexp.QuoteMeta(value)}
-		if value == All {
-			fillings[name] = Filling{Pattern: ".*"}
-		}
+	for name, chosen := range v {
+		fillings[name] = chosen.filling()
 	}
 	for _, name := range Mentions(text) {
-		if language != LogQL || v[name] != All {
+		if language != LogQL || fillings[name].Text != "" {
 			continue
 		}
-		if filled, _ := fillings.Fill(language, text); selectsEverything(filled) {
+		filled, _ := fillings.Fill(language, text)
+		if v[name].IsAll() && selectsEverything(filled) {
 			fillings[name] = Filling{Pattern: ".+"}
+		} else if len(v[name]) > 1 && len(logql.RegexWarnings(scansOf(filled))) > 0 {
+			fillings[name] = Filling{Pattern: v[name].filling().Pattern + StaysRegex}
 		}
 	}
 	return fillings
+}
+
+// StaysRegex matches everywhere, and takes no text. After a choice, it keeps Loki from replacing the
+// regex by searches for text, with which (?:cart|checkout) would also match a field that is cart-v2.
+const StaysRegex = `(?:\b|\B)`
+
+func scansOf(query string) []logql.Scan {
+	// Inspect would fail at an interval that is yet to be filled in.
+	outline, _ := logql.Inspect(references.ReplaceAllString(query, "1m"))
+	return outline.Scans
 }
 
 // Fill writes a query with these values. A value only ever matches itself, and cannot change what
@@ -60,9 +70,7 @@ func selectsEverything(query string) bool {
 		return (m.Operator == "=" && m.Value != "") || (m.Operator == "=~" && m.Value != ".*") ||
 			(m.Operator == "!=" && m.Value == "")
 	}
-	// Inspect would fail at an interval that is yet to be filled in.
-	outline, _ := logql.Inspect(references.ReplaceAllString(query, "1m"))
-	return slices.ContainsFunc(outline.Scans, func(scan logql.Scan) bool { return !slices.ContainsFunc(scan.Matchers, needsLabel) })
+	return slices.ContainsFunc(scansOf(query), func(scan logql.Scan) bool { return !slices.ContainsFunc(scan.Matchers, needsLabel) })
 }
 
 // Fill writes a query. Where a comparison for equality meets a pattern, it becomes a match.
@@ -121,6 +129,6 @@ func (f Fillings) expand(content string, asPattern bool, literal func(string) st
 func unchanged(text string) string { return text }
 
 func needsOneValue(name string) error {
-	return fault.Invalid("$%s stands for all values, but is used where only one will do", name).
-		WithHint("Give the variable a default, or compare with = or =~.")
+	return fault.Invalid("$%s stands for several values or all, but is used where only one will do", name).
+		WithHint("Choose one value, or compare with = or =~.")
 }

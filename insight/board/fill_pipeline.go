@@ -45,7 +45,7 @@ func (f Fillings) inPipelinePart(match []string) (string, error) {
 		content = f.expand(content, true, unchanged)
 	case patternOnly == "":
 		content = f.expand(content, false, unchanged)
-	case operator == "$contains" || operator == "$icontains":
+	case strings.HasSuffix(operator, "contains"):
 		operator = strings.Replace(operator, "contains", "regex", 1)
 		content = ".*" + f.expand(content, true, regexp.QuoteMeta) + ".*"
 	case asMatch == "":

@@ -7,7 +7,7 @@ import (
 )
 
 func TestAValueMatchesOnlyItself(t *testing.T) {
-	values := Values{"job": `a"} or {b="`, "host": "db.1", "any": All, "all": All, "by": "pod", "eq": "never"}
+	values := Values{"job": {`a"} or {b="`}, "host": {"db.1"}, "any": {All}, "all": {All}, "by": {"pod"}, "eq": {"never"}}
 	for _, c := range []struct {
 		language    Language
 		query, want string
@@ -43,7 +43,7 @@ func TestAValueMatchesOnlyItself(t *testing.T) {
 func TestAVariableInACommentIsLeftAlone(t *testing.T) {
 	const said = " it's \"$job or `$any "
 	hash, slashes, block := "#"+said+"\n", "//"+said+"\n", "/*"+said+"\n$job */"
-	values := Values{"job": `a"b`, "by": "pod", "any": All}
+	values := Values{"job": {`a"b`}, "by": {"pod"}, "any": {All}}
 	for language, comments := range map[Language][]string{
 		PromQL: {hash}, LogQL: {hash, slashes, block}, TraceQL: {slashes, block},
 	} {
@@ -58,7 +58,7 @@ func TestAVariableInACommentIsLeftAlone(t *testing.T) {
 }
 
 func TestAVariableIsFilledInEveryFormOfString(t *testing.T) {
-	values := Values{"job": "a\"'`\\"}
+	values := Values{"job": {"a\"'`\\"}}
 	for _, language := range []Language{PromQL, LogQL, TraceQL} {
 		for written, want := range map[string]string{
 			`"# // /* \" $job"`: "# // /* \" a\"'`\\",
@@ -74,7 +74,7 @@ func TestAVariableIsFilledInEveryFormOfString(t *testing.T) {
 }
 
 func TestTheLastArgumentOfLabelReplaceIsAPattern(t *testing.T) {
-	got, err := Values{"host": "db.1", "any": All}.Fill(PromQL,
+	got, err := Values{"host": {"db.1"}, "any": {All}}.Fill(PromQL,
 		`label_replace(label_replace(sum by (a, b) (up{a="$host", b="x"}), "c", "$host", "a", "$host"), "d", "$1", "b", "($any)")`)
 	want := `label_replace(label_replace(sum by (a, b) (up{a="db.1", b="x"}), "c", "db.1", "a", "db\\.1"), "d", "$1", "b", "(.*)")`
 	if got != want || err != nil {

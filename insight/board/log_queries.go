@@ -25,7 +25,7 @@ func LogQueries(stored []dashboard.Dashboard, schema filter.LogSchema) ([]LogQue
 		if err != nil {
 			return nil, err
 		}
-		values := Values{"__interval": "5m", "__rate_interval": "5m", "__range": "5m", "__auto": "5m"}
+		values := Values{"__interval": {"5m"}, "__rate_interval": {"5m"}, "__range": {"5m"}, "__auto": {"5m"}}
 		for _, variable := range definition.Variables {
 			values[variable.Name] = variable.Initial()
 		}

@@ -44,12 +44,18 @@ func (d Definition) Reveal(values Values) Values {
 	revealed := maps.Clone(values)
 	for i, written := range d.Written().Variables {
 		shown := d.Variables[i]
-		value, isChosen := values[shown.Name]
-		at := slices.Index(shown.Values, value)
-		if isChosen && value == shown.Initial() {
-			revealed[written.Name] = written.Initial()
-		} else if isChosen && at >= 0 {
-			revealed[written.Name] = written.Values[at]
+		chosen := slices.Clone(values[shown.Name])
+		from, to := slices.Concat(shown.Initial(), shown.Values), slices.Concat(written.Initial(), written.Values)
+		for j, value := range chosen {
+			if at := slices.Index(from, value); at >= 0 {
+				chosen[j] = to[at]
+			}
+		}
+		if slices.Equal(values[shown.Name], shown.Initial()) {
+			chosen = written.Initial() // several secrets may look alike
+		}
+		if chosen != nil {
+			revealed[written.Name] = chosen
 		}
 	}
 	return revealed
@@ -64,7 +70,7 @@ func ParseEdit(pass *mask.Pass, raw []byte, current dashboard.Dashboard) (Defini
 	}
 	d, err := Parse(raw)
 	for i, variable := range d.Variables {
-		for _, text := range append([]string{variable.Default, variable.Match}, variable.Values...) {
+		for _, text := range slices.Concat([]string{variable.Match}, variable.Default, variable.Values) {
 			err = cmp.Or(err, conceal.RefuseMark(fmt.Sprintf("dashboard.variables[%d]", i), text))
 		}
 	}

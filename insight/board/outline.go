@@ -72,7 +72,7 @@ func (d Definition) Lint() (findings []string) {
 	if ignored := d.Ignored(); ignored != "" {
 		findings = append(findings, ignored)
 	}
-	var mentioned []string
+	mentioned := Mentions(d.Changes().Service + " " + d.Changes().Env)
 	for _, variable := range d.Variables {
 		mentioned = append(mentioned, Mentions(variable.Match)...)
 	}

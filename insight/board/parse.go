@@ -142,6 +142,12 @@ func (d *Definition) normalise() (err error) {
 	if err := cmp.Or(d.normaliseVariables(), checkSize("dashboard without its panels", head, maxPanelBytes/2)); err != nil {
 		return err
 	}
+	if _, err := d.readChanges(); err != nil {
+		return err
+	}
+	if err := d.normalisePeriod(); err != nil {
+		return err
+	}
 	for i := range d.Panels {
 		if err := d.Panels[i].normalise(fmt.Sprintf("dashboard.panels[%d]", i)); err != nil {
 			return err

@@ -1,23 +1,20 @@
 package board
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"example.com/spanglass/internal/fault"
-	"example.com/spanglass/internal/suggest"
 )
 
 // All is the value of a variable that matches anything.
 const All = "*"
 
-const (
-	maxVariables  = 10
-	maxValueBytes = 500
-)
+const maxVariables = 10
 
 // A name that starts with _ or a digit would be taken for $__interval or $1.
 var variableName = regexp.MustCompile(`^[A-Za-z]\w{0,39}$`)
@@ -26,7 +23,7 @@ var variableName = regexp.MustCompile(`^[A-Za-z]\w{0,39}$`)
 type Variable struct {
 	Name    string `json:"name"`
 	Title   string `json:"display_name,omitempty"`
-	Default string `json:"default,omitempty"`
+	Default Choice `json:"default,omitempty"`
 	// Values are the choices, unless Source names a label or attribute whose values are.
 	Values []string `json:"values,omitempty"`
 	Source string   `json:"source,omitempty"`
@@ -34,21 +31,29 @@ type Variable struct {
 	Telemetry  string `json:"telemetry,omitempty"`
 	Match      string `json:"match,omitempty"`
 	IncludeAll bool   `json:"include_all,omitzero"`
-	Others     Others `json:",embed"`
+	// Multi is true or false. It is raw for the reason that Definition.TimeRange is.
+	Multi  jsontext.Value `json:"multi,omitzero"`
+	Others Others         `json:",embed"`
 }
 
-// Initial is the value that holds until the viewer chooses: the default, else the first of the values, else All.
-func (v Variable) Initial() string {
-	if v.Default == "" && len(v.Values) > 0 {
-		return v.Values[0]
+// Initial is what holds until the viewer chooses: the default, else the first of the values, else All.
+func (v Variable) Initial() Choice {
+	switch {
+	case len(v.Default) > 0:
+		return v.Default
+	case len(v.Values) > 0:
+		return Choice{v.Values[0]}
 	}
-	return cmp.Or(v.Default, All)
+	return Choice{All}
 }
 
 // AllowsAll reports whether All is among the choices.
 func (v Variable) AllowsAll() bool {
-	return v.IncludeAll || v.Initial() == All || slices.Contains(v.Values, All)
+	return v.IncludeAll || v.Initial().IsAll() || slices.Contains(v.Values, All)
 }
+
+// IsMulti reports whether the variable takes several values at once.
+func (v Variable) IsMulti() bool { return v.Multi.Kind() == 't' }
 
 func (d *Definition) normaliseVariables() error {
 	if len(d.Variables) > maxVariables {
@@ -66,9 +71,16 @@ func (d *Definition) normaliseVariables() error {
 			return fault.Invalid("%s has both values and source; choose one", path)
 		case slices.Contains(v.Values, ""):
 			return fault.Invalid("%s.values holds an empty value", path)
+		case !isAbsent(v.Multi) && v.Multi.Kind() != 't' && v.Multi.Kind() != 'f':
+			return fault.Invalid("%s.multi must be true or false", path)
 		}
-		if v.Default == "$__all" || v.Default == ".*" {
-			v.Default = All
+		if slices.Contains(v.Default, "$__all") || slices.Contains(v.Default, ".*") {
+			v.Default = Choice{All}
+		}
+		if v.Default = v.Default.tidy(); len(v.Default) > 1 {
+			if err := v.admit(v.Default); err != nil {
+				return fault.Invalid("%s.default: %s", path, fault.From(err).Message).WithHint("%s", fault.From(err).Hint)
+			}
 		}
 		if err := oneOf(path+".telemetry", &v.Telemetry, "metrics", "logs", "traces"); err != nil {
 			return err
@@ -78,25 +90,4 @@ func (d *Definition) normaliseVariables() error {
 		}
 	}
 	return nil
-}
-
-// Values hold a value for each variable, by its name.
-type Values map[string]string
-
-// Choose returns the values of all the variables: those given, and else the initial ones.
-func (d Definition) Choose(given map[string]string) (Values, error) {
-	values, names := Values{}, []string{}
-	for _, variable := range d.Variables {
-		values[variable.Name], names = cmp.Or(given[variable.Name], variable.Initial()), append(names, variable.Name)
-	}
-	for name, value := range given {
-		if _, known := values[name]; !known {
-			return nil, fault.Invalid("the dashboard has no variable %.50q", name).
-				WithHint("It has %s.", cmp.Or(suggest.Quote(names, ", "), "none"))
-		}
-		if len(value) > maxValueBytes {
-			return nil, tooLarge("the value of "+name, len(value), maxValueBytes)
-		}
-	}
-	return values, nil
 }

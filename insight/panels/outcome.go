@@ -23,7 +23,12 @@ type Outcome struct {
 	Query     string   `json:"query,omitempty"`
 	Truncated bool     `json:"truncated,omitzero"`
 	Warnings  []string `json:"warnings,omitempty"`
-	Data      Data     `json:"data,omitzero"`
+	// Scope is a few words to show beside figures that are not of the whole time range, or not in the
+	// pipeline's own windows. A warning says more.
+	Scope string `json:"scope,omitempty"`
+	Data  Data   `json:"data,omitzero"`
+	// IsSilenced says that it was given up after the reading's Silence.
+	IsSilenced bool `json:"-"`
 }
 
 // Panel holds an outcome for each of a panel's queries.

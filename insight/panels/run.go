@@ -5,19 +5,15 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
-	"example.com/spanglass/insight"
 	"example.com/spanglass/insight/board"
 	"example.com/spanglass/internal/brief"
 	"example.com/spanglass/internal/conceal"
-	"example.com/spanglass/internal/fanout"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/mask"
 	"example.com/spanglass/internal/timespec"
 )
-
-// queriesAtOnce bounds the load that one dashboard puts on a tenant's backends.
-const queriesAtOnce = 4
 
 // Reading is one caller's look at dashboards, in one instance and window.
 type Reading struct {
@@ -26,31 +22,38 @@ type Reading struct {
 	Values board.Values
 	// Masker hides the secrets of a query in what is said about it.
 	Masker *mask.Masker
+	// ShowsChanges has the change events read too.
+	ShowsChanges bool
+	// Silence, if set, is how long the other backends' panels wait for one that has answered nothing.
+	Silence time.Duration
 }
 
 // Run runs every query, each within maxBytes, and returns the outcomes by the index of their panel.
 func (r Reading) Run(ctx context.Context, definition board.Definition, maxBytes int) []Panel {
-	type place struct{ panel, query int }
-	var places []place
-	for i, panel := range definition.Panels {
-		for j := range panel.Queries {
-			places = append(places, place{i, j})
+	var jobs []*job
+	values := definition.Reveal(r.Values)
+	for i, panel := range definition.Written().Panels {
+		for k, query := range panel.Queries {
+			j := &job{asked: Request{
+				Language: query.Language, Window: r.Window, IsInstant: panel.IsInstant(query), MaxBytes: maxBytes,
+				Shown: r.withMarks(query.Language, definition.Panels[i].Queries[k].Text()),
+			}}
+			if j.asked.Text, j.err = values.Fill(query.Language, query.Text()); j.err == nil {
+				j.err = j.widenWindows()
+			}
+			jobs = append(jobs, j)
 		}
 	}
-	written, revealed := definition.Written(), r
-	revealed.Values = definition.Reveal(r.Values)
-	ran := fanout.Map(ctx, queriesAtOnce, places, func(ctx context.Context, at place) (outcome Outcome, err error) {
-		panel, shown := written.Panels[at.panel], definition.Panels[at.panel].Queries[at.query]
-		masked := r.withMarks(shown.Language, shown.Text())
-		err = revealed.read(ctx, &outcome, panel, panel.Queries[at.query], masked, maxBytes)
-		outcome.Query = cmp.Or(masked, outcome.Query)
-		outcome.Query = brief.Clip(r.Masker.Text(outcome.Query), maxBytes/8)
-		return outcome, err
-	})
+	if len(jobs) > 0 {
+		r.runLanes(ctx, jobs)
+	}
 	all := make([]Panel, len(definition.Panels))
-	for i, at := range places {
-		query := definition.Panels[at.panel].Queries[at.query]
-		all[at.panel] = append(all[at.panel], r.explained(query, ran[i].Value, ran[i].Err))
+	for i, panel := range definition.Panels {
+		for _, query := range panel.Queries {
+			outcome, err := jobs[0].outcome(panel.Visualization.Type)
+			outcome.Query = brief.Clip(r.Masker.Text(outcome.Query), maxBytes/8)
+			all[i], jobs = append(all[i], r.explained(query, outcome, err)), jobs[1:]
+		}
 	}
 	return all
 }
@@ -69,7 +72,7 @@ func (r Reading) explained(query board.Query, outcome Outcome, err error) Outcom
 	outcome.Name = query.Name
 	if err != nil {
 		failure := fault.From(err)
-		outcome.Status, outcome.Message, outcome.Data = Failed, failure.Message, Data{}
+		outcome.Status, outcome.Message, outcome.Data, outcome.Scope = Failed, failure.Message, Data{}, ""
 		if failure.Hint != "" {
 			outcome.Message = strings.TrimSuffix(failure.Message, ".") + ". " + failure.Hint
 		}
@@ -87,60 +90,48 @@ func (r Reading) explained(query board.Query, outcome Outcome, err error) Outcom
 	return outcome
 }
 
-func (r Reading) read(
-	ctx context.Context, outcome *Outcome, panel board.Panel, query board.Query, shown string, maxBytes int,
-) (err error) {
-	if outcome.Query, err = r.Values.Fill(query.Language, query.Text()); err != nil {
-		return err
+func (j *job) outcome(drawing board.Drawing) (Outcome, error) {
+	outcome := Outcome{Query: cmp.Or(j.asked.Shown, j.found.Query, j.asked.Text), IsSilenced: j.isSilenced}
+	if j.err != nil {
+		return outcome, j.err
 	}
-	var answer Found
-	err = inTime(ctx, func() (err error) {
-		answer, err = r.Source.Query(ctx, Request{
-			Language: query.Language, Text: outcome.Query, Shown: shown, Window: r.Window,
-			IsInstant: panel.IsInstant(query), MaxBytes: maxBytes,
-		})
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	filled := outcome.Query
-	outcome.Status, outcome.Query = HasData, cmp.Or(answer.Query, filled)
-	outcome.Data, outcome.Truncated, outcome.Warnings = answer.Data, answer.Truncated, answer.Warnings
+	outcome.Status, outcome.Data = HasData, j.found.Data
+	outcome.Truncated, outcome.Warnings = j.found.Truncated, j.found.Warnings
+	read := timespec.Range{Start: j.from, End: j.asked.Window.End}
+	j.describeScope(&outcome, read)
 	if outcome.Data.Count() == 0 {
-		outcome.Status, outcome.Message, outcome.Data = NoData, strings.Join(answer.Hints, " "), Data{}
-		return nil
+		outcome.Status, outcome.Message, outcome.Data = NoData, strings.Join(j.found.Hints, " "), Data{}
+		return outcome, nil
 	}
-	if len(outcome.Data.Rows) > 0 && panel.Visualization.Type != board.Table {
-		if err := outcome.rowsToSeries(filled, r.Window, maxBytes); err != nil {
-			return err
+	if j.piece > 0 {
+		outcome.Data.pad(read)
+	}
+	if len(outcome.Data.Rows) > 0 && drawing != board.Table {
+		if err := outcome.rowsToSeries(j.asked.Text, read, j.asked.MaxBytes); err != nil {
+			return outcome, err
 		}
 	}
-	return outcome.Data.suits(panel.Visualization.Type)
+	if j.piece > 0 {
+		outcome.fit(j.asked.MaxBytes)
+	}
+	return outcome, outcome.Data.suits(drawing)
 }
 
-// Choices lists the values that the source of the variable at an index has in the window. isWhole is
-// false if there are more.
-func (r Reading) Choices(
-	ctx context.Context, d board.Definition, index int,
-) (values []string, isWhole bool, err error) {
-	variable := d.Written().Variables[index]
-	asked, language := ValuesRequest{Signal: insight.Metrics, Name: variable.Source, Window: r.Window}, board.PromQL
-	switch insight.Signal(variable.Telemetry) {
-	case insight.Logs:
-		asked.Signal, language = insight.Logs, board.LogQL
-	case insight.Traces:
-		asked.Signal = insight.Traces
+// describeScope says where the figures are not of what was asked for.
+func (j *job) describeScope(outcome *Outcome, read timespec.Range) {
+	var parts []string
+	if j.isPartial() {
+		length := timespec.FormatDuration(read.Length().Truncate(time.Minute))
+		parts = append(parts, "Last "+length+" only")
+		outcome.Warnings = append(outcome.Warnings, fmt.Sprintf(
+			"The time range is more than this query may read. It covers only the last %s, from %s UTC.",
+			length, read.Start.UTC().Format(time.DateTime)))
 	}
-	if variable.Match != "" {
-		if asked.Match, err = d.Reveal(r.Values).Fill(language, variable.Match); err != nil {
-			return nil, false, err
-		}
-		asked.Shown = r.withMarks(language, d.Variables[index].Match)
+	if j.every > 0 {
+		length := timespec.FormatDuration(j.every)
+		parts = append(parts, "Windows of "+length)
+		outcome.Warnings = append(outcome.Warnings, fmt.Sprintf(
+			"The pipeline's own windows would be too many for the time range, so each value covers %s.", length))
 	}
-	err = inTime(ctx, func() (err error) {
-		values, isWhole, err = r.Source.Values(ctx, asked)
-		return err
-	})
-	return values, isWhole, err
+	outcome.Scope = strings.Join(parts, ". ")
 }

@@ -14,6 +14,7 @@ import (
 
 	"example.com/spanglass/insight/board"
 	"example.com/spanglass/internal/brief"
+	"example.com/spanglass/internal/fanout"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/mask"
 	"example.com/spanglass/internal/timespec"
@@ -31,6 +32,8 @@ type Frozen struct {
 	Definition board.Definition `json:"definition"`
 	Values     board.Values     `json:"values"`
 	Panels     []Panel          `json:"panels"`
+	// Changes is nil if the dashboard showed none.
+	Changes *Changes `json:"changes,omitzero"`
 }
 
 // ParseExpiry reads how long to keep a snapshot, or until when.
@@ -57,7 +60,17 @@ func (r Reading) Freeze(ctx context.Context, d board.Definition, name string, ex
 	}
 	// What the definition leaves is shared by the queries, with a fifth to spare for their names and notes.
 	share := (dashboard.MaxSnapshotBytes - board.MaxBytes) * 4 / 5 / max(d.QueryCount(), 1)
-	frozen := Frozen{Definition: d, Values: r.Values, Panels: r.Run(ctx, d, min(share, MaxQueryBytes))}
+	frozen := Frozen{Definition: d, Values: r.Values}
+	err = fanout.All(ctx, func(ctx context.Context) error {
+		frozen.Panels = r.Run(ctx, d, min(share, MaxQueryBytes))
+		return nil
+	}, func(ctx context.Context) error {
+		frozen.Changes = r.Changes(ctx, d)
+		return nil
+	})
+	if err != nil {
+		return dashboard.Snapshot{}, nil, err
+	}
 	content, err := json.Marshal(frozen, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	return dashboard.Snapshot{
 		ID: dashboard.NewID(), Name: name, DashboardID: d.ID, DashboardVersion: d.Version,
@@ -74,7 +87,14 @@ func Thaw(ctx context.Context, snapshot dashboard.Snapshot, masker *mask.Masker)
 	if frozen.Definition, err = frozen.Definition.Masked(pass); err != nil {
 		return frozen, err
 	}
-	pass.Labels(frozen.Values)
+	for name, chosen := range frozen.Values {
+		for i, value := range chosen {
+			chosen[i] = pass.Label(name, value).Value
+		}
+	}
+	if frozen.Changes != nil {
+		frozen.Changes.mask(pass)
+	}
 	for _, panel := range frozen.Panels {
 		for i := range panel {
 			err = errors.Join(err, panel[i].mask(pass))

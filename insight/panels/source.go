@@ -2,6 +2,7 @@ package panels
 
 import (
 	"context"
+	"time"
 
 	"example.com/spanglass/insight"
 	"example.com/spanglass/insight/board"
@@ -17,6 +18,22 @@ type Source struct {
 	Query func(ctx context.Context, asked Request) (Found, error)
 	// Values lists those of a label or an attribute. isWhole is false if there are more.
 	Values func(ctx context.Context, asked ValuesRequest) (values []string, isWhole bool, err error)
+	// Changes lists change events. isCut is set if there are older ones.
+	Changes func(ctx context.Context, asked ChangesRequest) (found Changes, isCut bool, err error)
+}
+
+func (s Source) query(ctx context.Context, asked Request) (found Found, err error) {
+	err = inTime(ctx, func() (err error) {
+		found, err = s.Query(ctx, asked)
+		return err
+	})
+	return found, err
+}
+
+// ChangesRequest asks for change events. An empty Service or Name chooses all.
+type ChangesRequest struct {
+	Window        timespec.Range
+	Service, Name string
 }
 
 // Request asks for the data of one query.
@@ -29,7 +46,9 @@ type Request struct {
 	Window timespec.Range
 	// IsInstant asks for one value for the whole window.
 	IsInstant bool
-	MaxBytes  int
+	// Step, if set, is the time from one value to the next.
+	Step     time.Duration
+	MaxBytes int
 }
 
 // Found is the answer to a Request.

@@ -78,6 +78,10 @@ func (c *Call) ConsoleURL(path string) string {
 // Link replaces the result's link, which by default repeats the call in the playground.
 func (c *Call) Link(url string) { c.link = url }
 
+// Cover replaces the window that the result names, for a tool whose default comes from what it reads.
+// It drops the link, which repeats the call over the window before.
+func (c *Call) Cover(window timespec.Range) { c.window, c.link = window, "" }
+
 // Catalog is every tool of the server.
 func (c *Call) Catalog() *Catalog { return c.runner.config.Catalog }
 

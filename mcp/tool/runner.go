@@ -33,6 +33,9 @@ import (
 // DefaultTimeout bounds a call. Some clients give up at 60 seconds.
 const DefaultTimeout = 50 * time.Second
 
+// longestTurn is the longest wait of a paced call. Under a lower limit, a page could not finish anyway.
+const longestTurn = 2 * time.Second
+
 // innerResultCopies is how often the caller of an inner call holds its result, as text or decoded.
 const innerResultCopies = 5
 
@@ -82,6 +85,9 @@ type Request struct {
 	MaxBytes int
 	// Operation, if set, is a tool that is in no catalogue. It takes the place of Name.
 	Operation *Tool
+	// Paced makes a call that is over the rate limit wait for its turn, if that comes soon. It is counted
+	// like any other. It is for a page that makes many calls, a few at a time.
+	Paced bool
 
 	// byCode marks a host call.
 	byCode bool
@@ -183,7 +189,7 @@ func (c *Call) proceed(ctx context.Context, request Request) (result Result, adm
 			return result, false, err
 		}
 	}
-	release, err := c.admit(ctx)
+	release, err := c.admit(ctx, request.Paced)
 	if err != nil {
 		return result, false, err
 	}
@@ -269,7 +275,7 @@ func (c *Call) lacksDatasource() error {
 }
 
 // admit lets an inner call through: its parent has paid, and holds the slot.
-func (c *Call) admit(ctx context.Context) (release func(), err error) {
+func (c *Call) admit(ctx context.Context, isPaced bool) (release func(), err error) {
 	if c.byCode {
 		return func() {}, c.admitHostCall()
 	}
@@ -279,7 +285,25 @@ func (c *Call) admit(ctx context.Context) (release func(), err error) {
 	if err := c.runner.config.Audit.Admit(c.who.Org); err != nil {
 		return nil, err
 	}
-	return c.runner.config.Limiter.Admit(ctx, c.who, c.access.Org().Limits)
+	for {
+		release, err = c.runner.config.Limiter.Admit(ctx, c.who, c.access.Org().Limits)
+		if !isPaced || !fault.Is(err, fault.RateLimited) || !awaitTurn(ctx, fault.From(err).RetryAfter) {
+			return release, err
+		}
+	}
+}
+
+// awaitTurn reports false if the turn is too far off, or the call ends first.
+func awaitTurn(ctx context.Context, wait time.Duration) bool {
+	if wait <= 0 || wait > longestTurn {
+		return false
+	}
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(wait):
+		return true
+	}
 }
 
 // prepare resolves the window, which a cursor replaces with its own.

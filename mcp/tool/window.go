@@ -19,6 +19,9 @@ type Window struct {
 // Range is the window in UTC. With a cursor it is that of the first page.
 func (w Window) Range() timespec.Range { return w.resolved }
 
+// IsDefault reports whether the caller named no time.
+func (w Window) IsDefault() bool { return w.Start == "" && w.End == "" && w.LookbackMinutes == 0 }
+
 // Instant is embedded in the input of a tool that reads one moment.
 type Instant struct {
 	Time            string  `json:"time,omitempty" alias:"time_iso" jsonschema:"RFC 3339, Unix time, or like -15m (default now)"`

@@ -4,22 +4,27 @@ import (
 	"math"
 	"strconv"
 	"time"
+
+	"example.com/spanglass/insight/board"
 )
 
 const (
 	valueTicks, mostTimeTicks = 4, 6
+	// fewest minutes, hours or days that an axis counts in, since 0.5 min reads worse than 30 s.
+	fewest = 3
 	// Values beyond these are drawn at the edge, so that no step of the layout overflows.
 	hugest, tiniest = 1e300, 1e-300
 )
 
-// scale is the value axis: whole multiples of a round step.
+// scale is the value axis: whole multiples of a step that is round in one measure, such as MiB.
 type scale struct {
+	measure     measure
 	step        float64
 	first, last int
 }
 
 // newScale reaches zero unless that would flatten the data, or the data is all but flat.
-func newScale(least, most float64) scale {
+func newScale(least, most float64, unit board.Unit) scale {
 	least, most = min(max(least, -hugest), hugest), min(max(most, -hugest), hugest)
 	size := max(math.Abs(least), math.Abs(most))
 	if least > most || size < tiniest {
@@ -27,7 +32,12 @@ func newScale(least, most float64) scale {
 	} else if spread := most - least; spread > size/2 || spread < size/200 {
 		least, most = min(least, 0), max(most, 0)
 	}
-	rough := (most - least) / valueTicks
+	size = max(math.Abs(least), math.Abs(most))
+	in := measureOf(size, unit)
+	if smaller := measureOf(size/fewest, unit); in.size/smaller.size < 100 {
+		in = smaller
+	}
+	rough := (most - least) / in.size / valueTicks
 	step := math.Pow10(int(math.Floor(math.Log10(rough))))
 	for _, factor := range []float64{1, 2, 5, 10} {
 		if step*factor >= rough*0.99 {
@@ -35,7 +45,8 @@ func newScale(least, most float64) scale {
 			break
 		}
 	}
-	return scale{step: step, first: int(math.Floor(least / step)), last: int(math.Ceil(most / step))}
+	step *= in.size
+	return scale{measure: in, step: step, first: int(math.Floor(least / step)), last: int(math.Ceil(most / step))}
 }
 
 func (s scale) y(value float64) float64 {
@@ -50,7 +61,11 @@ type tick struct {
 func (d drawing) valueAxis() (ticks []tick) {
 	for n := d.values.first; n <= d.values.last; n++ {
 		value := float64(n) * d.values.step
-		ticks = append(ticks, tick{d.values.y(value), d.withUnit(value)})
+		label := Short(value/d.values.measure.size) + d.values.measure.symbol
+		if n == 0 {
+			label = Format(0, d.Unit)
+		}
+		ticks = append(ticks, tick{d.values.y(value), label})
 	}
 	return ticks
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"example.com/spanglass/insight/board"
 )
 
 var noon = time.Date(2026, 3, 4, 12, 0, 0, 0, time.UTC)
@@ -79,4 +81,45 @@ func TestAnyValuesAreDrawnInsideTheChart(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestTheValueAxisIsRoundInTheMeasureThatItShows(t *testing.T) {
+	for _, c := range []struct {
+		unit board.Unit
+		most float64
+		want string
+	}{
+		{board.Milliseconds, 29_000, "0, 10 s, 20 s, 30 s"},
+		{board.Milliseconds, 1400, "0, 0.5 s, 1 s, 1.5 s"},
+		{board.Seconds, 0.07, "0, 20 ms, 40 ms, 60 ms, 80 ms"},
+		{board.Seconds, 130, "0, 50 s, 100 s, 150 s"},
+		{board.Seconds, 3300, "0, 20 min, 40 min, 60 min"},
+		{board.Bytes, 560 << 20, "0, 200 MiB, 400 MiB, 600 MiB"},
+		{board.Bytes, 3.5 * (1 << 30), "0, 1 GiB, 2 GiB, 3 GiB, 4 GiB"},
+		{board.Ratio, 0.055, "0%, 2%, 4%, 6%"},
+	} {
+		plot := plotOf([]float64{0, c.most})
+		plot.Unit = c.unit
+		if got := strings.Join(labels(drawLines(plot).valueAxis()), ", "); got != c.want {
+			t.Errorf("up to %v %s: got %s, want %s", c.most, c.unit, got, c.want)
+		}
+	}
+}
+
+func TestNoTwoOfManySeriesShareAColour(t *testing.T) {
+	seen := map[string]bool{}
+	for place := range 250 {
+		seen[Colour(place)] = true
+	}
+	if len(seen) != 250 {
+		t.Errorf("250 series have %d colours", len(seen))
+	}
+}
+
+func TestAMarkStandsAtItsTime(t *testing.T) {
+	plot := plotOf(make([]float64, 5))
+	plot.Marks = []Mark{{At: noon.Add(time.Minute)}, {At: noon.Add(-time.Hour)}, {At: noon.Add(time.Hour)}}
+	if got := drawLines(plot).marks(); len(got) != 1 || got[0].at != 25 {
+		t.Errorf("the marks are %v", got)
+	}
 }

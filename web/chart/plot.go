@@ -11,11 +11,13 @@ import (
 	"strings"
 	"time"
 
+	"example.com/spanglass/insight/board"
 	"example.com/spanglass/web/ui"
 )
 
 const (
-	colours = 8
+	// colours are chosen by hand. The stylesheet computes tints × tints more, each a turn of hue from the last.
+	colours, tints = 8, 16
 	// A pointer cannot tell more columns apart, nor a tooltip hold more rows.
 	mostColumns, mostRows = 120, 8
 )
@@ -36,16 +38,27 @@ type Plot struct {
 	Start  time.Time
 	Step   time.Duration
 	Series []Series
-	// Unit follows each value, as in "ms".
-	Unit string
-	// Format, if set, writes each value in place of that.
-	Format func(float64) string
+	Unit   board.Unit
+	// Marks are moments to point out.
+	Marks []Mark
 	// NoLegend is for a page that lists the series itself, each with its Swatch.
 	NoLegend bool
 }
 
-// Colour is the class that colours the item at a place in a list.
-func Colour(place int) string { return "c" + strconv.Itoa(place%colours) }
+// Mark is something that happened at one time.
+type Mark struct {
+	At   time.Time
+	Text string
+}
+
+// Colour is the classes that colour the item at a place in a list.
+func Colour(place int) string {
+	if place < colours {
+		return "c" + strconv.Itoa(place)
+	}
+	place -= colours
+	return fmt.Sprintf("tint t%d u%d", place%tints, place/tints%tints)
+}
 
 func (p Plot) colour(place int) string { return cmp.Or(string(p.Series[place].Tone), Colour(place)) }
 
@@ -92,7 +105,7 @@ func drawLines(plot Plot) drawing {
 			}
 		}
 	}
-	d := drawing{Plot: plot, values: newScale(least, most)}
+	d := drawing{Plot: plot, values: newScale(least, most, plot.Unit)}
 	for _, series := range plot.Series {
 		var path, dots strings.Builder
 		for step := range series.Values {
@@ -133,7 +146,7 @@ func drawBars(plot Plot) drawing {
 	if tallest == math.Trunc(tallest) {
 		tallest = max(tallest, valueTicks) // counts get an axis long enough for whole ticks
 	}
-	d := drawing{Plot: plot, bars: true, values: newScale(0, tallest)}
+	d := drawing{Plot: plot, bars: true, values: newScale(0, tallest, plot.Unit)}
 	for i := range plot.Series {
 		var path strings.Builder
 		for step, top := range tops[i+1] {
@@ -177,7 +190,7 @@ func (d drawing) describe(step int) string {
 	slices.SortStableFunc(present, func(a, b Series) int { return cmp.Compare(b.Values[step], a.Values[step]) })
 	rows := []string{d.Start.Add(time.Duration(step)*d.Step).UTC().Format(time.DateTime) + " UTC"}
 	for _, series := range present[:min(len(present), mostRows)] {
-		rows = append(rows, fmt.Sprintf("%s  %.80s", d.withUnit(series.Values[step]), series.Name))
+		rows = append(rows, fmt.Sprintf("%s  %.80s", Format(series.Values[step], d.Unit), series.Name))
 	}
 	if len(present) > mostRows {
 		rows = append(rows, fmt.Sprintf("and %d more", len(present)-mostRows))
@@ -185,11 +198,14 @@ func (d drawing) describe(step int) string {
 	return strings.Join(rows, "\n")
 }
 
-func (d drawing) withUnit(value float64) string {
-	if d.Format != nil {
-		return d.Format(value)
+// marks are those on the chart. One in the step before the first value, or after the last, is at the edge.
+func (d drawing) marks() (ticks []tick) {
+	for _, mark := range d.Marks {
+		if step := float64(mark.At.Sub(d.Start)) / float64(d.Step); step >= -1 && step <= float64(d.steps()) {
+			ticks = append(ticks, tick{d.x(step), mark.At.UTC().Format(time.DateTime) + " UTC\n" + mark.Text})
+		}
 	}
-	return strings.TrimSpace(Short(value) + " " + d.Unit)
+	return ticks
 }
 
 // percent is a place or a length, kept inside the chart.

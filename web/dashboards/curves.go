@@ -30,7 +30,7 @@ type curve struct {
 	step   time.Duration
 }
 
-func (c curve) last() string { return format(c.Last(), c.unit) }
+func (c curve) last() string { return chart.Format(c.Last(), c.unit) }
 
 var placeholder = regexp.MustCompile(`\{\{\s*([^{}]*?)\s*\}\}`)
 
@@ -126,7 +126,7 @@ func (t tile) stacks() bool {
 // plot lays the curves on the finest of their grids. The value of a coarser one holds until its next.
 func (t tile) plot() chart.Plot {
 	first := t.curves[0]
-	plot := chart.Plot{Label: t.Name, Start: first.start, Step: first.step}
+	plot := chart.Plot{Label: t.Name, Start: first.start, Step: first.step, Marks: t.marks}
 	isMixed := false
 	for _, c := range t.curves {
 		plot.Step, isMixed = min(plot.Step, c.step), isMixed || c.unit != first.unit
@@ -135,7 +135,7 @@ func (t tile) plot() chart.Plot {
 		}
 	}
 	if !isMixed {
-		plot.Format = func(value float64) string { return format(value, first.unit) }
+		plot.Unit = first.unit
 	}
 	for _, c := range t.curves {
 		var values []float64
@@ -149,7 +149,7 @@ func (t tile) plot() chart.Plot {
 			}
 		}
 		if isMixed && c.unit != "" {
-			c.name += " (" + string(c.unit) + ")"
+			c.name += " (" + c.unit.String() + ")"
 		}
 		plot.Series = append(plot.Series, chart.Series{Name: c.name, Values: values, Tone: ui.Tone(c.colour)})
 	}

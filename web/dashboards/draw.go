@@ -12,7 +12,6 @@ import (
 	"example.com/spanglass/insight/board/overview"
 	"example.com/spanglass/insight/panels"
 	"example.com/spanglass/internal/fanout"
-	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/mcp/tool"
 	"example.com/spanglass/mcp/toolsets/dashboards"
 	"example.com/spanglass/tenancy/dashboard"
@@ -22,6 +21,10 @@ import (
 const (
 	// patience is how long a page waits for its queries. It then shows the panels that it has.
 	patience = 30 * time.Second
+	// silence is how long it waits for a backend that has answered nothing, unless the address has waitParam.
+	silence, waitParam = 8 * time.Second, "wait"
+	// changesParam is on or off.
+	changesParam = "changes"
 	// variablePrefix is before a variable's name in an address.
 	variablePrefix = "var-"
 )
@@ -43,7 +46,7 @@ func (l look) isLatest() bool {
 }
 
 func (v visit) call(ctx context.Context, request tool.Request) tool.Result {
-	request.Principal = v.Principal()
+	request.Principal, request.Paced = v.Principal(), true
 	return v.runner.Run(ctx, request)
 }
 
@@ -53,18 +56,28 @@ func (v visit) caller() dashboards.Caller {
 
 // open finds the dashboard, and what the viewer chose. A period that cannot be read has a problem of its own.
 func (v visit) open(ctx context.Context) (look, error) {
-	l := look{visit: v, period: periodOf(v.r.Form, v.runner.Now())}
-	l.reading = panels.Reading{Source: v.caller().Source(), Window: l.period.window, Masker: v.Masker()}
+	// The overview is written for a window, and has no saved one.
+	l := look{visit: v, period: periodOf(v.r.Form, board.Definition{}, v.runner.Now())}
 	err := l.load(ctx)
 	if err != nil {
 		return l, err
 	}
-	given := map[string]string{}
+	l.period = periodOf(v.r.Form, l.definition, l.period.now)
+	l.reading = panels.Reading{Source: v.caller().Source(), Window: l.period.window, Masker: v.Masker()}
+	l.reading.ShowsChanges = cmp.Or(v.r.Form.Get(changesParam), onOrOff(!l.definition.Changes().Hidden)) == "on"
+	given := board.Values{}
 	for _, variable := range l.definition.Variables {
-		given[variable.Name] = v.r.Form.Get(variablePrefix + variable.Name)
+		given[variable.Name] = v.r.Form[variablePrefix+variable.Name]
 	}
 	l.reading.Values, err = l.definition.Choose(given)
 	return l, err
+}
+
+func onOrOff(isOn bool) string {
+	if isOn {
+		return "on"
+	}
+	return "off"
 }
 
 func (l *look) load(ctx context.Context) error {
@@ -90,12 +103,15 @@ func (l look) chosen(over url.Values) url.Values {
 	if !l.isLatest() {
 		over.Set("version", strconv.Itoa(l.stored.Version))
 	}
+	if l.reading.ShowsChanges == l.definition.Changes().Hidden {
+		over.Set(changesParam, onOrOff(l.reading.ShowsChanges))
+	}
 	return withValues(over, l.reading.Values)
 }
 
 func withValues(query url.Values, values board.Values) url.Values {
-	for name, value := range values {
-		query.Set(variablePrefix+name, value)
+	for name, chosen := range values {
+		query[variablePrefix+name] = chosen
 	}
 	return query
 }
@@ -104,10 +120,13 @@ func (l look) page(path string, over url.Values) string {
 	return l.address("/"+l.stored.ID+path, l.chosen(over))
 }
 
-// control is the field of one variable. Without options it takes any text.
-type control struct {
-	field   ui.Field
-	options []ui.Option
+// drawn is what the backends gave for a page.
+type drawn struct {
+	controls []control
+	sections []section
+	changes  *panels.Changes
+	// isHurried says that a backend was given up before the page's time was over.
+	isHurried bool
 }
 
 func (v visit) draw(ctx context.Context) error {
@@ -117,53 +136,41 @@ func (v visit) draw(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	controls := make([]control, len(l.definition.Variables))
-	var drawn []section
-	err = fanout.All(ctx, func(ctx context.Context) error {
-		for i := range l.definition.Variables {
-			controls[i] = l.controlOf(ctx, i)
+	if !v.r.Form.Has(waitParam) {
+		l.reading.Silence = silence
+	}
+	var page drawn
+	var outcomes []panels.Panel
+	parts := []func(context.Context) error{func(ctx context.Context) error {
+		for i, found := range l.reading.Choices(ctx, l.definition) {
+			variable := l.definition.Variables[i]
+			page.controls = append(page.controls, controlOf(variable, l.reading.Values[variable.Name], found))
 		}
 		return nil
 	}, func(ctx context.Context) error {
-		if l.period.problem == nil {
-			drawn = v.layOut(l.definition, l.reading.Run(ctx, l.definition, panels.MaxQueryBytes))
-		}
+		outcomes = l.reading.Run(ctx, l.definition, panels.MaxQueryBytes)
 		return nil
-	})
-	if err != nil {
+	}, func(ctx context.Context) error {
+		page.changes = l.reading.Changes(ctx, l.definition)
+		return nil
+	}}
+	if l.period.problem != nil {
+		parts = parts[:1]
+	}
+	if err := fanout.All(ctx, parts...); err != nil {
 		return err
 	}
-	ui.RenderOutcome(v.w, v.r, l.period.problem, dashboardPage(l, controls, drawn))
+	if l.period.problem == nil {
+		page.sections = v.layOut(l.definition, outcomes, page.changes)
+	}
+	page.isHurried = slices.ContainsFunc(slices.Concat(outcomes...), func(one panels.Outcome) bool { return one.IsSilenced })
+	ui.RenderOutcome(v.w, v.r, l.period.problem, dashboardPage(l, page))
 	return nil
 }
 
-func (l look) controlOf(ctx context.Context, index int) control {
-	variable := l.definition.Variables[index]
-	value := l.reading.Values[variable.Name]
-	made := control{field: ui.Field{Name: variablePrefix + variable.Name, Label: cmp.Or(variable.Title, variable.Name), Value: value}}
-	values := variable.Values
-	if variable.Source != "" {
-		found, isWhole, err := l.reading.Choices(ctx, l.definition, index)
-		switch {
-		case err != nil:
-			made.field.Help = "Its values cannot be listed: " + fault.From(err).Message
-			return made
-		case !isWhole:
-			made.field.Help = "It has too many values to list. * is all."
-			return made
-		}
-		values = found
-	} else if len(values) == 0 {
-		return made
-	}
-	if variable.AllowsAll() || value == board.All {
-		made.options = []ui.Option{{Value: board.All, Label: "All"}}
-	}
-	if !slices.Contains(values, value) {
-		values = slices.Concat([]string{value}, values)
-	}
-	made.options = append(made.options, ui.Options(slices.DeleteFunc(slices.Clone(values), isAll)...)...)
-	return made
+// waiting is the address of this page with no backend given up early.
+func (l look) waiting() string {
+	query := l.r.URL.Query()
+	query.Set(waitParam, "1")
+	return l.address("/"+l.stored.ID, query)
 }
-
-func isAll(value string) bool { return value == board.All }

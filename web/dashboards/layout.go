@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/a-h/templ"
 	"github.com/yuin/goldmark"
@@ -15,6 +16,7 @@ import (
 
 	"example.com/spanglass/insight/board"
 	"example.com/spanglass/insight/panels"
+	"example.com/spanglass/web/chart"
 	"example.com/spanglass/web/result"
 	"example.com/spanglass/web/ui"
 )
@@ -32,9 +34,16 @@ type tile struct {
 	outcomes panels.Panel
 	curves   []curve
 	links    result.Links
+	marks    []chart.Mark
 }
 
-func (v visit) layOut(definition board.Definition, outcomes []panels.Panel) []section {
+func (v visit) layOut(definition board.Definition, outcomes []panels.Panel, changes *panels.Changes) []section {
+	var marks []chart.Mark
+	if changes != nil {
+		for _, event := range changes.Events {
+			marks = append(marks, chart.Mark{At: event.Time, Text: event.String()})
+		}
+	}
 	links := result.Links{
 		Span: func(string) string { return "" },
 		Trace: func(id string) string {
@@ -48,7 +57,7 @@ func (v visit) layOut(definition board.Definition, outcomes []panels.Panel) []se
 			sections = append(sections, section{heading: panel})
 			continue
 		}
-		made := tile{Panel: panel, place: place, outcomes: outcomes[place.Panel], links: links}
+		made := tile{Panel: panel, place: place, outcomes: outcomes[place.Panel], links: links, marks: marks}
 		made.curves = curvesOf(panel, made.outcomes)
 		if panel.Visualization.Type == board.Timeseries || panel.Visualization.Type == board.Bar {
 			colours.paint(made.curves)
@@ -70,6 +79,21 @@ func (t tile) classes() string {
 
 func (t tile) hasData() bool {
 	return slices.ContainsFunc(t.outcomes, func(outcome panels.Outcome) bool { return outcome.Status == panels.HasData })
+}
+
+// scope says where the figures are not of the page's time range, or is empty.
+func (t tile) scope() string {
+	var scopes []string
+	isCommon := !slices.ContainsFunc(t.outcomes, func(other panels.Outcome) bool { return other.Scope != t.outcomes[0].Scope })
+	for _, outcome := range t.outcomes {
+		if isCommon {
+			return outcome.Scope
+		}
+		if outcome.Scope != "" {
+			scopes = append(scopes, outcome.Name+": "+outcome.Scope)
+		}
+	}
+	return strings.Join(scopes, ". ")
 }
 
 func (t tile) isCut() bool {

@@ -6,15 +6,13 @@ import (
 	"strings"
 	"time"
 
+	"example.com/spanglass/insight/board"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/timespec"
 	"example.com/spanglass/web/ui"
 )
 
-const (
-	usualRange  = "1h"
-	customRange = "custom"
-)
+const customRange = "custom"
 
 // period is the time that a page shows: the last so long, or from a start to an end.
 type period struct {
@@ -40,12 +38,27 @@ func rangeOptions(chosen string) []ui.Option {
 	return append(options, ui.Option{Value: chosen, Label: "Last " + chosen})
 }
 
-func periodOf(form url.Values, now time.Time) period {
+// nameOfRange spells a length as the list of ranges does, if that has it.
+func nameOfRange(length time.Duration) string {
+	for _, option := range rangeOptions(customRange) {
+		if listed, err := timespec.ParseDuration(option.Value); err == nil && listed == length {
+			return option.Value
+		}
+	}
+	return timespec.FormatDuration(length)
+}
+
+// periodOf is the period that the form names, or else the dashboard's own.
+func periodOf(form url.Values, d board.Definition, now time.Time) period {
 	p := period{choice: form.Get("range"), start: form.Get("start"), end: form.Get("end"), now: now}
 	if p.choice == "" && p.start+p.end != "" {
 		p.choice = customRange
 	}
-	p.choice = cmp.Or(p.choice, usualRange)
+	if saved, _ := d.Period(); p.choice == "" && saved.Last > 0 {
+		p.choice = nameOfRange(saved.Last)
+	} else if p.choice == "" {
+		p.choice, p.start, p.end = customRange, saved.Fixed.Start.Format(time.DateTime), saved.Fixed.End.Format(time.DateTime)
+	}
 	if p.window, p.problem = p.read(); p.problem != nil {
 		p.window = timespec.Range{Start: now.Add(-time.Hour), End: now}
 	}
@@ -88,7 +101,7 @@ func (p period) fixed() url.Values { return fixed(p.window.Start, p.window.End) 
 func (p period) moved(lengths int) url.Values {
 	end := p.window.End.Add(time.Duration(lengths) * p.window.Length())
 	if !end.Before(p.now) {
-		return url.Values{"range": {timespec.FormatDuration(p.window.Length())}}
+		return url.Values{"range": {nameOfRange(p.window.Length())}}
 	}
 	return fixed(end.Add(-p.window.Length()), end)
 }

@@ -46,7 +46,7 @@ func (v visit) drawSnapshot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ui.Render(v.w, v.r, http.StatusOK, snapshotPage(v, stored, frozen, v.layOut(frozen.Definition, frozen.Panels)))
+	ui.Render(v.w, v.r, http.StatusOK, snapshotPage(v, stored, frozen, v.layOut(frozen.Definition, frozen.Panels, frozen.Changes)))
 	return nil
 }
 

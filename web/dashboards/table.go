@@ -14,6 +14,7 @@ import (
 	"example.com/spanglass/insight/board"
 	"example.com/spanglass/internal/brief"
 	"example.com/spanglass/internal/query/filter"
+	"example.com/spanglass/web/chart"
 )
 
 // sheet is a table whose first columns are labels, and the rest figures.
@@ -112,7 +113,7 @@ func sheetOfRows(items []jsontext.Value, unit board.Unit) sheet {
 		for i, name := range figures {
 			var figure brief.Number
 			if json.Unmarshal(row[name], &figure) == nil {
-				cells[len(groups)+i] = format(float64(figure), unit)
+				cells[len(groups)+i] = chart.Format(float64(figure), unit)
 			}
 		}
 		made.rows = append(made.rows, cells)

@@ -13,6 +13,7 @@ import (
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/mcp/tool"
 	"example.com/spanglass/tenancy/access"
+	"example.com/spanglass/tenancy/datasource"
 	"example.com/spanglass/web/result"
 	"example.com/spanglass/web/ui"
 )
@@ -136,9 +137,11 @@ func (b bench) again(ctx context.Context, name, text string) string {
 }
 
 func (b bench) links(ctx context.Context) result.Links {
+	in, err := b.In(b.answer.Instance)
 	return result.Links{
-		Call: func(name string, arguments url.Values) string { return b.callURL(ctx, name, arguments) },
-		Span: func(id string) string { return b.again(ctx, "selected_span_id", id) },
+		HasLogs: err == nil && in.CanRead(datasource.Loki),
+		Call:    func(name string, arguments url.Values) string { return b.callURL(ctx, name, arguments) },
+		Span:    func(id string) string { return b.again(ctx, "selected_span_id", id) },
 		Trace: func(id string) string {
 			if !b.opensTraces {
 				return ""

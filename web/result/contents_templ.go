@@ -140,7 +140,7 @@ func Contents(answer *Answer, less ...string) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		} else {
-			templ_7745c5c3_Err = object(data, grid{}, Links{Trace: nowhere, Span: nowhere}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = object(readable(data), grid{}, Links{Trace: nowhere, Span: nowhere}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -20,6 +20,8 @@ type Links struct {
 	Span  func(spanID string) string
 	// Call is the address that runs a tool. It may be nil.
 	Call func(tool string, arguments url.Values) string
+	// HasLogs says that Call can read logs in the answer's instance.
+	HasLogs bool
 }
 
 var traceID = regexp.MustCompile(`^[0-9a-f]{32}$`)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -79,7 +80,8 @@ func Export(d board.Definition, schemas Schemas) ([]byte, error) {
 		UID: "spanglass-" + d.ID, Title: d.Name, Description: d.Description, Tags: []string{"spanglass"},
 		Editable: true, GraphTooltip: 1, SchemaVersion: schemaVersion,
 	}
-	out.Time.From, out.Time.To = "now-1h", "now"
+	out.Time.From, out.Time.To = timeOf(d)
+	out.Annotations.List = annotationsOf(d)
 	out.Templating.List = variablesOf(d)
 	for _, place := range d.Places() {
 		made := writer{d, schemas}.panel(d.Panels[place.Panel])
@@ -92,6 +94,41 @@ func Export(d board.Definition, schemas Schemas) ([]byte, error) {
 		out.Panels = append(out.Panels, made)
 	}
 	return json.Marshal(out, json.Deterministic(true), jsontext.WithIndent("  "))
+}
+
+// timeOf writes a length in one unit, which is all that Grafana's picker shows by name.
+func timeOf(d board.Definition) (from, to string) {
+	period, _ := d.Period()
+	if period.Last == 0 {
+		return period.Fixed.Start.Format(time.RFC3339), period.Fixed.End.Format(time.RFC3339)
+	}
+	count, unit := period.Last/time.Second, "s"
+	for _, next := range []struct {
+		times time.Duration
+		unit  string
+	}{{60, "m"}, {60, "h"}, {24, "d"}} {
+		if count%next.times != 0 {
+			break
+		}
+		count, unit = count/next.times, next.unit
+	}
+	return fmt.Sprintf("now-%d%s", int64(count), unit), "now"
+}
+
+// annotationsOf stands for the change events. Of their sources, Grafana can read only its own annotations.
+func annotationsOf(d board.Definition) []settings {
+	if len(d.ChangeEvents) == 0 {
+		return nil
+	}
+	chosen, tags := d.Changes(), []string{"deploy", "deployment", "release", "rollout", "rollback"}
+	if chosen.Name != "" {
+		tags = []string{chosen.Name}
+	}
+	return []settings{{
+		"name": "Changes", "enable": !chosen.Hidden, "iconColor": "purple",
+		"datasource": source{Type: "grafana", UID: "-- Grafana --"},
+		"target":     settings{"type": "tags", "tags": tags, "matchAny": true, "limit": 100},
+	}}
 }
 
 type writer struct {
@@ -178,7 +215,8 @@ func unitOf(typed string) string {
 	switch unit := board.UnitOf(typed); unit {
 	case "":
 		return "short"
-	case board.Seconds, board.Milliseconds, board.Nanoseconds, board.Bytes, board.Percent, board.Ratio:
+	case board.Seconds, board.Milliseconds, board.Microseconds, board.Nanoseconds,
+		board.Bytes, board.BytesPerSecond, board.Percent, board.Ratio:
 		return string(unit)
 	default:
 		return "suffix: " + string(unit)

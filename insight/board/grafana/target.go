@@ -70,12 +70,14 @@ func newTarget(telemetry, text, legend string, isInstant bool) target {
 	return made
 }
 
-// fillings leave each variable for Grafana to fill in. One that can be all becomes a pattern.
+// fillings leave each variable for Grafana to fill in. One that can be all, or several, becomes a pattern.
 func (w writer) fillings(spell func(index int, name string) string) board.Fillings {
 	fillings := board.Fillings{}
 	for i, variable := range w.definition.Variables {
 		filling := board.Filling{Pattern: spell(i, variable.Name), Trusted: true}
-		if !variable.AllowsAll() {
+		if variable.IsMulti() {
+			filling.Pattern = "(?:" + filling.Pattern + ")" // not every datasource puts a|b in brackets
+		} else if !variable.AllowsAll() {
 			filling.Text = filling.Pattern
 		}
 		fillings[variable.Name] = filling
@@ -91,6 +93,11 @@ func (w writer) targets(of board.Panel, query board.Query) ([]target, error) {
 	}
 	fillings := w.fillings(asVariable)
 	if query.Language == board.LogQL {
+		for _, variable := range w.definition.Variables {
+			if variable.IsMulti() {
+				fillings[variable.Name] = board.Filling{Pattern: fillings[variable.Name].Pattern + board.StaysRegex}
+			}
+		}
 		fillings["__rate_interval"] = board.Filling{Text: "$__auto", Trusted: true}
 	} else {
 		fillings["__auto"] = board.Filling{Text: "$__interval", Trusted: true}
@@ -117,7 +124,11 @@ func (w writer) pipelineTargets(query board.Query) ([]target, error) {
 	}
 	pairs := []string{fmt.Sprintf("[%ds]", someLength/time.Second), "[$__range]"}
 	for i, variable := range w.definition.Variables {
-		pairs = append(pairs, asWord(i, variable.Name), asVariable(i, variable.Name))
+		written := asVariable(i, variable.Name)
+		if variable.IsMulti() {
+			written = "(?:" + written + ")" // the compiler drops brackets around a word
+		}
+		pairs = append(pairs, asWord(i, variable.Name), written)
 	}
 	restore := strings.NewReplacer(pairs...)
 	for i := range targets {

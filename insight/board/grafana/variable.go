@@ -22,19 +22,20 @@ type variable struct {
 	Current    option   `json:"current,omitzero"`
 	Options    []option `json:"options,omitempty"`
 	IncludeAll bool     `json:"includeAll,omitzero"`
+	Multi      bool     `json:"multi,omitzero"`
 	AllValue   string   `json:"allValue,omitempty"`
 }
 
 type option struct {
-	Text  string `json:"text"`
-	Value string `json:"value"`
+	Text  board.Choice `json:"text"`
+	Value board.Choice `json:"value"`
 }
 
-func optionOf(value string) option {
-	if value == board.All {
-		return option{Text: "All", Value: "$__all"}
+func optionOf(chosen ...string) option {
+	if board.Choice(chosen).IsAll() {
+		return option{Text: board.Choice{"All"}, Value: board.Choice{"$__all"}}
 	}
-	return option{Text: value, Value: value}
+	return option{Text: chosen, Value: chosen}
 }
 
 // variablesOf starts with one for each kind of datasource that the dashboard reads.
@@ -61,7 +62,7 @@ func variablesOf(d board.Definition) (list []variable) {
 }
 
 func variableOf(d board.Definition, own board.Variable) variable {
-	made := variable{Name: own.Name, Label: own.Title, Current: optionOf(own.Initial())}
+	made := variable{Name: own.Name, Label: own.Title, Current: optionOf(own.Initial()...), Multi: own.IsMulti()}
 	if made.IncludeAll = own.AllowsAll(); made.IncludeAll {
 		made.AllValue = allValue(d, own.Name)
 	}
@@ -78,11 +79,12 @@ func variableOf(d board.Definition, own board.Variable) variable {
 		}
 		made.Type, made.Query = "custom", strings.Join(escaped, ",")
 	default:
-		// A text box has no All, so it starts with the pattern.
-		if made.Current.Value == "$__all" {
-			made.Current = optionOf(made.AllValue)
+		// A text box has neither All nor several values, so it starts with the pattern.
+		text := strings.Join(own.Initial(), "|")
+		if own.Initial().IsAll() {
+			text = made.AllValue
 		}
-		made.Type, made.Query, made.IncludeAll, made.AllValue = "textbox", made.Current.Value, false, ""
+		made = variable{Type: "textbox", Name: own.Name, Label: own.Title, Query: text, Current: optionOf(text)}
 	}
 	return made
 }
@@ -93,7 +95,7 @@ func allValue(d board.Definition, name string) string {
 	for _, own := range d.Variables {
 		values[own.Name] = own.Initial()
 		if own.AllowsAll() {
-			values[own.Name] = board.All
+			values[own.Name] = board.Choice{board.All}
 		}
 	}
 	for _, panel := range d.Panels {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/spanglass/insight"
@@ -191,6 +192,7 @@ func (c discovered) definition() board.Definition {
 	d := board.Definition{Name: Listing().Name, Description: Listing().Description, Variables: c.variables()}
 	// filtersEnv says that there is a variable env, which a panel must then obey or say that it cannot.
 	filtersEnv := len(d.Variables) > 1
+	d.ChangeEvents = changesOf(d.Variables)
 	switch {
 	case len(c.metrics) > 0:
 		d.Description += c.describeMetrics()
@@ -240,7 +242,7 @@ func (c discovered) variables() []board.Variable {
 		m := c.metrics[0]
 		switch {
 		case len(c.metrics) > 1 || len(m.Workloads) > 0:
-			service = board.Variable{Name: service.Name, Title: service.Title, Default: board.All, Values: c.services()}
+			service = board.Variable{Name: service.Name, Title: service.Title, Default: board.Choice{board.All}, Values: c.services()}
 		// A job that has a namespace before the service's name would match no logs or traces.
 		case service.Source == "" || m.HasBareNames():
 			from(&service, "metrics", m.Service, selectorOf(m))
@@ -251,6 +253,20 @@ func (c discovered) variables() []board.Variable {
 		from(&env, "metrics", m.Env, selectorOf(m))
 	}
 	return slices.DeleteFunc([]board.Variable{service, env}, func(v board.Variable) bool { return v.Source == "" && v.Values == nil })
+}
+
+// changesOf follows the variables. The changes take many requests to find, so the viewer turns them on.
+func changesOf(variables []board.Variable) jsontext.Value {
+	chosen := board.Changes{Hidden: true}
+	for _, variable := range variables {
+		if variable.Name == "env" {
+			chosen.Env = "$env"
+		} else {
+			chosen.Service = "$service"
+		}
+	}
+	encoded, _ := json.Marshal(chosen) // it holds only these texts
+	return encoded
 }
 
 // services are those of all the metrics, which no one label lists.

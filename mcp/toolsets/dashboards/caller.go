@@ -25,7 +25,9 @@ type Caller struct {
 }
 
 // Source is the caller as a panels.Reading takes it.
-func (c Caller) Source() panels.Source { return panels.Source{Query: c.query, Values: c.values} }
+func (c Caller) Source() panels.Source {
+	return panels.Source{Query: c.query, Values: c.values, Changes: c.changes}
+}
 
 // Overview writes the built-in dashboard in the conventions of a window.
 func (c Caller) Overview(
@@ -82,6 +84,8 @@ func toolFor(asked panels.Request) (name string, given arguments) {
 	given = within(window, arguments{"query": asked.Text})
 	if asked.IsInstant {
 		given["step"] = int((window.Length() + time.Second - 1) / time.Second)
+	} else if asked.Step > 0 {
+		given["step"] = timespec.FormatDuration(asked.Step)
 	}
 	return name, given
 }
@@ -107,6 +111,26 @@ func (c Caller) values(ctx context.Context, asked panels.ValuesRequest) ([]strin
 	}
 	out, err := tool.Output[tool.Values](result)
 	return out.Values, !result.Truncated, err
+}
+
+func (c Caller) changes(ctx context.Context, asked panels.ChangesRequest) (panels.Changes, bool, error) {
+	given := arguments{}
+	if asked.Service != "" {
+		given["service_name"] = asked.Service
+	}
+	if asked.Name != "" {
+		given["event_name"] = asked.Name
+	}
+	result, err := c.call(ctx, "get_change_events", within(asked.Window, given), nil, tool.MaxBytes)
+	if err != nil {
+		return panels.Changes{}, false, err
+	}
+	// A snapshot keeps these in their published form too.
+	var published struct {
+		Data panels.Changes `json:"data"`
+	}
+	err = json.Unmarshal(result.JSON, &published, jsontext.AllowInvalidUTF8(true))
+	return panels.Changes{Events: published.Data.Events, Warnings: result.Warnings}, result.Truncated, err
 }
 
 type arguments map[string]any

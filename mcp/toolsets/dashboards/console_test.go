@@ -25,8 +25,8 @@ func pageOf(agent *testenv.Agent, path string) string {
 	return "/o/" + agent.Org.Slug + "/dashboards" + path
 }
 
-func (w world) inChromium(t *testing.T) {
-	agent, tab := w.wholeTenant(t), browser.Start(t).Tab(t)
+func (w world) drawnInChromium(t *testing.T, tab *browser.Tab) {
+	agent := w.wholeTenant(t)
 	member := agent.Org.Member(t, person.RoleMember)
 	tab.Adopt(w.server.URL, member.Cookies(t))
 	shown := func(panel, part string) []string {

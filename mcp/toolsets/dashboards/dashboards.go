@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/url"
 	"slices"
+	"time"
 
 	"example.com/spanglass/insight/board"
 	"example.com/spanglass/insight/board/overview"
@@ -34,8 +35,16 @@ func link(call *tool.Call, path string) {
 	}
 }
 
-func lastHour(call *tool.Call) timespec.Range {
-	return timespec.Range{Start: call.Now().Add(-usualWindow), End: call.Now()}
+// windowOf is the window that the caller named, or else the dashboard's saved time range.
+func windowOf(call *tool.Call, given tool.Window, definition board.Definition) timespec.Range {
+	period, isSaved := definition.Period()
+	if !given.IsDefault() {
+		return given.Range()
+	}
+	if isSaved {
+		call.Cover(period.At(call.Now()))
+	}
+	return period.At(call.Now())
 }
 
 func reading(call *tool.Call, window timespec.Range, values board.Values) panels.Reading {
@@ -69,6 +78,10 @@ func find(
 	ctx context.Context, call *tool.Call, id string, version int, window timespec.Range,
 ) (found dashboard.Dashboard, definition board.Definition, err error) {
 	if overview.Is(id) {
+		// A backend that hangs must leave time for the panels of the others.
+		deadline, _ := ctx.Deadline()
+		ctx, cancel := context.WithTimeout(ctx, time.Until(deadline)/2)
+		defer cancel()
 		found = overview.Listing()
 		definition, err = overview.Define(ctx, call.Insight(), window)
 	} else if found, err = findStored(ctx, call, id, version); err == nil {

@@ -11,6 +11,7 @@ import (
 	"example.com/spanglass/dev/demo"
 	"example.com/spanglass/dev/testenv"
 	"example.com/spanglass/dev/testenv/backends"
+	"example.com/spanglass/dev/testenv/browser"
 	"example.com/spanglass/tenancy/datasource"
 	"example.com/spanglass/tenancy/principal"
 	"example.com/spanglass/tenancy/token"
@@ -18,7 +19,9 @@ import (
 
 type args = testenv.Args
 
-var suite = backends.New(backends.Config{Needs: []backends.Kind{backends.Prometheus, backends.Loki, backends.Tempo}, Shop: true})
+var suite = backends.New(backends.Config{
+	Needs: []backends.Kind{backends.Prometheus, backends.Loki, backends.Tempo}, Shop: true, Load: plantArchive,
+})
 
 func TestMain(m *testing.M) { os.Exit(suite.Run(func() int { return testenv.Run(m.Run) })) }
 
@@ -35,27 +38,45 @@ func TestDashboards(t *testing.T) {
 	w := world{env, testenv.Start(t, testenv.At(env.Now))}
 	for name, test := range map[string]func(*testing.T){
 		"every example works": w.examples,
-		"a dry run changes nothing and applying keeps versions":  w.lifeCycle,
-		"validation tells each status apart":                     w.statuses,
-		"what was saved meanwhile is never overwritten":          w.conflicts,
-		"a long dashboard comes in pages that cannot be saved":   w.paging,
-		"another tenant's or instance's is not found":            w.isolation,
-		"sixteen applies on two replicas make one dashboard":     w.manyApplies,
-		"an apply that is cut off leaves nothing half written":   w.cutOff,
-		"the overview is right in each convention":               w.conventions,
-		"the overview is right on a native histogram":            w.nativeHistogram,
-		"the overview is read-only":                              w.readOnly,
-		"a snapshot holds the data that its dry run read":        w.snapshotData,
-		"a snapshot is masked, also by later patterns":           w.snapshotMasking,
-		"a secret variable stays out of the audit log":           w.secretVariable,
-		"what has expired is gone and then swept":                w.sweep,
-		"the LogQL of stored dashboards is listed":               w.logQueries,
-		"REST keeps versions and is no way around approval":      w.rest,
-		"the console's queries are limited and audited":          w.limits,
-		"the queries of a Grafana export find the same data":     w.export,
-		"in Chromium one is drawn, restored and made a snapshot": w.inChromium,
+		"a dry run changes nothing and applying keeps versions": w.lifeCycle,
+		"validation tells each status apart":                    w.statuses,
+		"what was saved meanwhile is never overwritten":         w.conflicts,
+		"a long dashboard comes in pages that cannot be saved":  w.paging,
+		"another tenant's or instance's is not found":           w.isolation,
+		"sixteen applies on two replicas make one dashboard":    w.manyApplies,
+		"an apply that is cut off leaves nothing half written":  w.cutOff,
+		"the overview is right in each convention":              w.conventions,
+		"the overview is right on a native histogram":           w.nativeHistogram,
+		"the overview is read-only":                             w.readOnly,
+		"a snapshot holds the data that its dry run read":       w.snapshotData,
+		"a snapshot is masked, also by later patterns":          w.snapshotMasking,
+		"a secret variable stays out of the audit log":          w.secretVariable,
+		"what has expired is gone and then swept":               w.sweep,
+		"the LogQL of stored dashboards is listed":              w.logQueries,
+		"REST keeps versions and is no way around approval":     w.rest,
+		"the console's queries are limited and audited":         w.limits,
+		"the queries of a Grafana export find the same data":    w.export,
+		"a long range is read whole or says which part was":     w.longRanges,
+		"several values each match only themselves":             w.severalValues,
+		"snapshots and the export carry the settings":           w.settingsAreCarried,
+		"a reload of 80 queries keeps to the limit":             w.reload,
+		"a hung Loki leaves the other panels":                   w.hungLoki,
+		"in Chromium":                                           w.inChromium,
 	} {
 		t.Run(name, test)
+	}
+}
+
+func (w world) inChromium(t *testing.T) {
+	chromium := browser.Start(t)
+	for name, test := range map[string]func(*testing.T, *browser.Tab){
+		"one is drawn, restored and made a snapshot":              w.drawnInChromium,
+		"long ranges are drawn":                                   w.longRangesInChromium,
+		"the choices name the figures, also after Back":           w.choicesInChromium,
+		"a plan says that it is stale, or leads to its dashboard": w.plansInChromium,
+		"a trace leads to its logs":                               w.traceLogsInChromium,
+	} {
+		t.Run(name, func(t *testing.T) { test(t, chromium.Tab(t)) })
 	}
 }
 

@@ -98,10 +98,11 @@ type getSnapshotIn struct {
 }
 
 type getSnapshotOut struct {
-	Snapshot  snapshot          `json:"snapshot"`
-	Variables map[string]string `json:"variables"`
-	Dashboard tool.Object       `json:"dashboard" jsonschema:"The definition, with the panels of this page"`
-	Panels    []panelData       `json:"panels" jsonschema:"The data of those panels, in the same order"`
+	Snapshot  snapshot        `json:"snapshot"`
+	Variables tool.Object     `json:"variables" jsonschema:"By name, a text, or a list of several"`
+	Dashboard tool.Object     `json:"dashboard" jsonschema:"The definition, with the panels of this page"`
+	Panels    []panelData     `json:"panels" jsonschema:"The data of those panels, in the same order"`
+	Changes   *panels.Changes `json:"changes,omitempty" jsonschema:"The change events that the charts mark, on the first page"`
 }
 
 type panelData struct {
@@ -135,6 +136,15 @@ func runGetSnapshot(ctx context.Context, call *tool.Call, in getSnapshotIn) (get
 		}
 		rest[i].Name = frozen.Definition.Panels[first+i].Name
 	}
+	variables, err := json.Marshal(frozen.Values, json.Deterministic(true))
+	if err != nil {
+		return getSnapshotOut{}, err
+	}
+	if first > 0 {
+		frozen.Changes = nil
+	} else if frozen.Changes != nil {
+		changesWithin(call, call.Budget()/4, frozen.Changes)
+	}
 	return tool.Fit(call, len(rest), func(n int, sheet *tool.Sheet) getSnapshotOut {
 		if n < len(rest) {
 			sheet.Next(first + n)
@@ -145,8 +155,21 @@ func runGetSnapshot(ctx context.Context, call *tool.Call, in getSnapshotIn) (get
 				sheet.Truncate("Where a query is marked truncated, it has only its first items. link may show more.")
 			}
 		}
-		return getSnapshotOut{snapshotOf(stored), frozen.Values, somePanels(frozen.Definition, first, n), rest[:n]}
+		return getSnapshotOut{
+			snapshotOf(stored), tool.Object(variables), somePanels(frozen.Definition, first, n), rest[:n], frozen.Changes,
+		}
 	})
+}
+
+// changesWithin drops the older events until the rest take at most so many bytes.
+func changesWithin(call *tool.Call, most int, changes *panels.Changes) {
+	for len(changes.Events) > 1 {
+		if encoded, err := json.Marshal(changes); err != nil || len(encoded) <= most {
+			return
+		}
+		changes.Events = changes.Events[:len(changes.Events)/2]
+		call.Truncate("changes has only the newest events. link shows them all.")
+	}
 }
 
 // dataWithin drops items of a panel's queries until it takes at most so many bytes, or each has only one.

@@ -24,7 +24,8 @@ var createDashboard = tool.WriteLocal(tool.Spec{
 	Description: "Saves a dashboard; the dry run runs each panel. Panel: name, unit, layout {x,y,w,h} 12 wide, " +
 		"visualization {type: timeseries|bar|stat|table|logs|section|markdown, content}, " +
 		"queries [{expr, query_type: promql|log_ql|trace_ql, legend {value}}]. " +
-		"variables: [{name, default, values or source (a label)}], used as $name.",
+		"variables: [{name, default, multi, values or source (a label)}], used as $name. " +
+		"time_range: 6h. change_events: true.",
 	Example: createIn{Dashboard: tool.Object(`{"name":"Targets","panels":[{"name":"Up","queries":[{"expr":"sum(up)"}]}]}`)},
 }, draftCreate, applyChange)
 
@@ -144,7 +145,10 @@ func draftVersion(
 	draft.Shown.Dashboard = subject{ID: current.ID, Name: definition.Name, Version: current.Version + 1}
 	if call.Access().Principal().Has(principal.TelemetryRead) {
 		values, _ := definition.Choose(nil) // only given values can be wrong
-		draft.Shown.checked = validate(ctx, call, definition, reading(call, lastHour(call), values))
+		look := reading(call, windowOf(call, tool.Window{}, definition), values)
+		if draft.Shown.checked, err = validate(ctx, call, definition, look); err != nil {
+			return draft, err
+		}
 	} else {
 		call.PassOn(lint(pass, definition))
 		call.Warn("No panel was run, since that takes the scope %s.", principal.TelemetryRead)

@@ -14,6 +14,7 @@ import (
 	"example.com/spanglass/insight/board/overview"
 	"example.com/spanglass/insight/panels"
 	"example.com/spanglass/internal/brief"
+	"example.com/spanglass/internal/fanout"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/mask"
 	"example.com/spanglass/internal/timespec"
@@ -22,7 +23,7 @@ import (
 )
 
 const (
-	usualWindow, longestWindow = time.Hour, 24 * time.Hour
+	longestWindow = 24 * time.Hour
 	// probeBytes is enough of a query's result to tell its shape, and why it is empty.
 	probeBytes      = 4 << 10
 	maxMessageBytes = 400
@@ -32,8 +33,8 @@ var validateDashboard = tool.Read(tool.Spec{
 	Name:       "validate_dashboard",
 	Scope:      principal.TelemetryRead,
 	InInstance: true,
-	Description: "Lints a stored or a drafted dashboard and runs each panel, over 24h at most. A panel's status is " +
-		"data, no_data, invalid (the definition's fault) or error (not its fault). The dry run of a write does the same.",
+	Description: "Lints a stored or a drafted dashboard and runs each panel, over its time_range or up to 24h. " +
+		"A panel's status is data, no_data, invalid (the definition's fault) or error (not its fault). The dry run of a write does the same.",
 	Example: validateIn{ID: overview.ID},
 }, runValidate)
 
@@ -47,13 +48,13 @@ type validateIn struct {
 }
 
 type choices struct {
-	Variables tool.Object `json:"variables,omitempty" jsonschema:"Values by name, in place of the defaults; * is all"`
+	Variables tool.Object `json:"variables,omitempty" jsonschema:"Values by name, in place of the defaults; * is all, and a list is several"`
 }
 
 func (c choices) of(definition board.Definition) (board.Values, error) {
-	var given map[string]string
+	var given board.Values
 	if len(c.Variables) > 0 && json.Unmarshal(c.Variables, &given) != nil {
-		return nil, fault.Invalid(`variables must hold one text for each name, as in {"service": "cart"}`)
+		return nil, fault.Invalid(`variables must hold a text or a list for each name, as in {"service": "cart"}`)
 	}
 	return definition.Choose(given)
 }
@@ -68,13 +69,10 @@ type verdict struct {
 	Index   int           `json:"index" jsonschema:"Its place in the definition, from 0"`
 	Name    string        `json:"name"`
 	Status  panels.Status `json:"status" jsonschema:"data, no_data, invalid or error"`
-	Message string        `json:"message,omitempty" jsonschema:"Why a query has no data"`
+	Message string        `json:"message,omitempty" jsonschema:"Why a query has no data, or which part of the window it read"`
 }
 
 func runValidate(ctx context.Context, call *tool.Call, in validateIn) (checked, error) {
-	if in.Range().Length() > longestWindow {
-		return checked{}, fault.Invalid("the window is %s long; the most is 24h", timespec.FormatDuration(in.Range().Length()))
-	}
 	var definition board.Definition
 	var err error
 	switch {
@@ -84,33 +82,47 @@ func runValidate(ctx context.Context, call *tool.Call, in validateIn) (checked, 
 		definition, err = board.Parse(board.Unwrap(in.Definition))
 	default:
 		_, definition, err = find(ctx, call, in.ID, 0, in.Range())
-		link(call, "/"+definition.ID)
 	}
 	if err != nil {
 		return checked{}, err
+	}
+	window := windowOf(call, in.Window, definition)
+	saved, _ := definition.Period()
+	if most := max(longestWindow, saved.At(call.Now()).Length()); window.Length() > most {
+		return checked{}, fault.Invalid("the window is %s long; the most is 24h, or the dashboard's time_range",
+			timespec.FormatDuration(window.Length()))
+	}
+	if in.ID != "" {
+		link(call, "/"+definition.ID)
 	}
 	values, err := in.of(definition)
 	if err != nil {
 		return checked{}, err
 	}
-	return validate(ctx, call, definition, reading(call, in.Range(), values)), nil
+	return validate(ctx, call, definition, reading(call, window, values))
 }
 
-func validate(ctx context.Context, call *tool.Call, definition board.Definition, look panels.Reading) checked {
+func validate(ctx context.Context, call *tool.Call, definition board.Definition, look panels.Reading) (checked, error) {
 	ctx, cancel := insight.InTimeToAnswer(ctx)
 	defer cancel()
 	call.PassOn(lint(call.Access().Masker().Begin(ctx), definition))
-	for i, variable := range definition.Variables {
-		if variable.Source == "" {
-			continue
-		}
-		if values, _, err := look.Choices(ctx, definition, i); err != nil {
-			call.Warn("The values of $%s cannot be listed: %s", variable.Name, fault.From(err).Message)
-		} else if len(values) == 0 {
+	var choices []panels.Choices
+	var outcomes []panels.Panel
+	err := fanout.All(ctx, func(ctx context.Context) error {
+		choices = look.Choices(ctx, definition)
+		return nil
+	}, func(ctx context.Context) error {
+		outcomes = look.Run(ctx, definition, probeBytes)
+		return nil
+	})
+	for i, found := range choices {
+		if variable := definition.Variables[i]; found.Err != nil {
+			call.Warn("The values of $%s cannot be listed: %s", variable.Name, fault.From(found.Err).Message)
+		} else if variable.Source != "" && len(found.Values) == 0 {
 			call.Warn("The source of $%s has no values in this window.", variable.Name)
 		}
 	}
-	return judge(definition, look.Run(ctx, definition, probeBytes))
+	return judge(definition, outcomes), err
 }
 
 // lint looks at what was written, since a mark may stand where a variable is named.
@@ -131,10 +143,13 @@ func judge(definition board.Definition, outcomes []panels.Panel) checked {
 		}
 		var messages []string
 		for _, outcome := range panel {
-			if outcome.Status == panels.HasData {
+			if outcome.Status == panels.HasData && outcome.Scope == "" {
 				continue
 			}
 			message := brief.Clip(outcome.Message, maxMessageBytes)
+			if outcome.Scope != "" {
+				message = strings.TrimSpace(outcome.Scope + ". " + message)
+			}
 			if len(panel) > 1 {
 				message = strings.TrimSpace(fmt.Sprintf("Query %s, %s: %s", outcome.Name, outcome.Status, message))
 			}

@@ -18,8 +18,8 @@ var createSnapshot = tool.WriteLocal(tool.Spec{
 	Name:       "create_dashboard_snapshot",
 	Scope:      principal.DashboardsWrite,
 	AlsoScopes: []principal.Scope{principal.TelemetryRead},
-	Description: "Freezes a dashboard with its data over a window, for members to see after the backends have dropped it. " +
-		"The dry run reads the data, and applying stores just that.",
+	Description: "Freezes a dashboard with its data over a window, by default its time_range, " +
+		"for members to see after the backends have dropped it. The dry run reads the data, and applying stores just that.",
 	Example: createSnapshotIn{ID: overview.ID, Name: "Payments outage", Window: tool.Window{Start: "-30m"}},
 }, draftSnapshot, applySnapshot)
 
@@ -69,7 +69,9 @@ func draftSnapshot(ctx context.Context, call *tool.Call, in createSnapshotIn) (s
 	}
 	ctx, cancel := insight.InTimeToAnswer(ctx)
 	defer cancel()
-	taken, outcomes, err := reading(call, in.Range(), values).Freeze(ctx, definition, in.Name, expires)
+	look := reading(call, windowOf(call, in.Window, definition), values)
+	look.ShowsChanges = !definition.Changes().Hidden
+	taken, outcomes, err := look.Freeze(ctx, definition, in.Name, expires)
 	if err != nil {
 		return snapshotDraft{}, err
 	}

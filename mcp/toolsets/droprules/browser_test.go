@@ -14,7 +14,7 @@ func approvalInABrowser(t *testing.T, s site) {
 	tab.Adopt(s.server.URL, s.Member(t, person.RoleAdmin).Cookies(t))
 	tab.Go(dry.Link)
 	tab.Want("Needs approval", "Risk: It would drop errors: 1 of its 3 lines in the last hour",
-		"recent_impact")
+		"Recent impact")
 	tab.Review("plan-of-a-risky-rule")
 	tab.Submit("Approve")
 	s.apply(t, "add_drop_rule", arguments, dry).WantOK(t)

@@ -1,4 +1,4 @@
-package dashboards
+package chart
 
 import (
 	"math"
@@ -16,7 +16,7 @@ func TestAValueIsWrittenInTheUnitThatSuitsItsSize(t *testing.T) {
 		{0, "seconds", "0"}, {442 << 20, "bytes", "442 MiB"}, {-2048, "bytes", "-2 KiB"}, {0.0449, "ratio", "4.49%"},
 		{12345, "", "12,345"}, {2.5e6, "reqps", "2.5M req/s"}, {math.NaN(), "s", "–"}, {math.Inf(1), "", "+Inf"},
 	} {
-		if got := format(c.value, board.UnitOf(c.unit)); got != c.want {
+		if got := Format(c.value, board.UnitOf(c.unit)); got != c.want {
 			t.Errorf("%v %s is written %q, want %q", c.value, c.unit, got, c.want)
 		}
 	}
