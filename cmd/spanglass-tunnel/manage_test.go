@@ -41,7 +41,7 @@ func (p pair) manage(t *testing.T) {
 		return strings.Count(entries, "tunnel tunnel.connect") == 4 && strings.Count(entries, "tunnel tunnel.disconnect") == 4
 	})
 	for _, phrase := range []string{
-		"token tunnel.create", "token tunnel.rotate", "token tunnel.remove", "10.2.0.0/24:9090", "the token was rotated", "the client is stopping",
+		"token tunnel.create", "token tunnel.rotate", "token tunnel.remove", "10.2.0.0/24:9090", "the token was rotated", "the client left",
 	} {
 		if !strings.Contains(entries, phrase) {
 			t.Errorf("%q is not in the audit log:\n%s", phrase, entries)

@@ -19,7 +19,7 @@ func TestACommandChecksADatasourceThroughTheReplicaThatHoldsItsTunnel(t *testing
 	replica := testenv.Start(t, withKeys(t, old+","+fresh))
 	operator := shell{"SPANGLASS_DATABASE_URL=" + replica.DatabaseURL, "SPANGLASS_MASTER_KEY=" + fresh + "," + old}
 	loki := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = io.WriteString(w, `{"status":"success","data":["app"]}`)
+		_, _ = io.WriteString(w, `{"status":"success","data":{"resultType":"streams","result":[]}}`)
 	}))
 	t.Cleanup(loki.Close)
 	operator.ok(t, "org create acme")

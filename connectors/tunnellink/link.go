@@ -39,20 +39,29 @@ type Link struct {
 	usedAt time.Time
 }
 
-// Open speaks the protocol over a connection, which the link then owns.
-func Open(ctx context.Context, conn net.Conn) (*Link, error) {
-	transport := &http.Transport{
-		DialContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil },
+type connKey struct{}
+
+// transport keeps nothing of a link. It dials nothing either: each connection comes in its context.
+var transport = sync.OnceValue(func() *http.Transport {
+	made := &http.Transport{
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return ctx.Value(connKey{}).(net.Conn), nil },
 		Protocols:   new(http.Protocols), DisableCompression: true, MaxResponseHeaderBytes: 4 << 10,
 		HTTP2: &http.HTTP2Config{
 			MaxReceiveBufferPerStream: replyWindow, MaxReadFrameSize: tunnelwire.FrameBytes,
+			// Headers are few, and a replica has thousands of links, so none keeps a table of them.
+			MaxDecoderHeaderTableSize: 1, MaxEncoderHeaderTableSize: 1,
 			SendPingTimeout: tunnelwire.PingAfter, PingTimeout: tunnelwire.PingTimeout,
 			// A client that goes on talking is never pinged, so this finds one that has stopped reading.
 			WriteByteTimeout: tunnelwire.PingAfter + tunnelwire.PingTimeout,
 		},
 	}
-	transport.Protocols.SetUnencryptedHTTP2(true)
-	opened, err := transport.NewClientConn(ctx, "http", "tunnel:80")
+	made.Protocols.SetUnencryptedHTTP2(true)
+	return made
+})
+
+// Open speaks the protocol over a connection, which the link then owns.
+func Open(ctx context.Context, conn net.Conn) (*Link, error) {
+	opened, err := transport().NewClientConn(context.WithValue(ctx, connKey{}, conn), "http", "tunnel:80")
 	if err != nil {
 		_ = conn.Close()
 		return nil, err
@@ -68,11 +77,14 @@ func (l *Link) Hello(ctx context.Context) (hello tunnelwire.Hello, err error) {
 	return hello, err
 }
 
-// Stay tells the other end that the link is in use. It returns nil once that end wants it to
-// finish, and an error if the link breaks or ctx ends.
-func (l *Link) Stay(ctx context.Context) error {
-	return l.ask(ctx, http.MethodGet, tunnelwire.StayPath, nil)
+// Accept tells the other end that the link is in use.
+func (l *Link) Accept(ctx context.Context) error {
+	return l.ask(ctx, http.MethodPost, tunnelwire.AcceptedPath, nil)
 }
+
+// IsOver reports whether the other end has left, or the link has broken or been closed. It is asked
+// and not awaited, so that an idle link has no goroutine but its reader.
+func (l *Link) IsOver() bool { return l.conn.Available() == 0 }
 
 // AskToReconnect has the client replace this link.
 func (l *Link) AskToReconnect(ctx context.Context) error {
@@ -120,7 +132,7 @@ func (l *Link) add(s *stream) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
-	case l.finishing:
+	case l.finishing, l.IsOver():
 		return tunnelwire.Unavailable
 	case len(l.streams) >= tunnelwire.MostStreams:
 		return tunnelwire.Full

@@ -63,7 +63,7 @@ func connect(t *testing.T, backends map[string]func(net.Conn)) (*tunnellink.Link
 			return resetting{near}, nil
 		}
 		return near, nil
-	}}.Serve(client)
+	}}.Serve(t.Context(), client)
 	link, err := tunnellink.Open(t.Context(), <-accepted)
 	must(t, err)
 	t.Cleanup(link.Close)
@@ -168,10 +168,10 @@ func TestAClientThatStopsReadingCostsABoundedAmountAndIsDropped(t *testing.T) {
 			}
 		})
 	}
-	if link.Stay(t.Context()) == nil {
+	waiting.Wait()
+	if !link.IsOver() {
 		t.Error("the link did not break")
 	}
-	waiting.Wait()
 	if each := taken.Load() / streams; each > 64<<10 {
 		t.Errorf("the server took %d KiB for each stream", each>>10)
 	}

@@ -20,8 +20,8 @@ const (
 	mostTunnelledCost, mostRelayedCost = 1.5, 2.5
 	idleTunnels                        = 2000
 	mostIdleMiB, mostClientMiB         = 300, 20
-	// idleFor covers several pings, and renewals of the leases.
-	idleFor = 30 * time.Second
+	// idleFor covers many pings, whose garbage lets the heap grow until it is collected.
+	idleFor = 90 * time.Second
 )
 
 // tunnels compares a direct call with one through a tunnel on the same replica, and one that another relays.
@@ -131,7 +131,7 @@ func idle(ctx context.Context, s *site) error {
 	if err := s.awaitConnections(ctx, 2*idleTunnels); err != nil {
 		return err
 	}
-	time.Sleep(idleFor / 3) // for the last leases and audit entries
+	time.Sleep(idleFor / 9) // for the last leases and audit entries
 	before, beforeErr := cpuOf(s.pid)
 	time.Sleep(idleFor)
 	after, afterErr := cpuOf(s.pid)

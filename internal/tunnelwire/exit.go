@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"time"
 
 	"example.com/spanglass/internal/fanout"
 )
@@ -17,8 +18,8 @@ const (
 	// uploadWindow is what one stream may hold for a backend that does not read. The connection's
 	// window covers that of every stream, so that no number of stalled ones delays another.
 	uploadWindow = FrameBytes
-	// controlStreams is room for the requests that are no CONNECT.
-	controlStreams = 10
+	// mostRequests is never reached, as the other end takes having no room for a GOAWAY.
+	mostRequests = 4 * MostStreams
 )
 
 // ErrCut is the error of a stream whose tunnel connection broke. What was sent may have arrived.
@@ -29,41 +30,50 @@ type Exit struct {
 	Hello Hello
 	// Dial connects to host:port. An error that is no Refusal is sent as Unavailable.
 	Dial func(ctx context.Context, address string) (net.Conn, error)
-	// Leaving is closed to ask the other end to finish.
-	Leaving <-chan struct{}
-	// Accepted and Reconnect, if set, are called for /stay and /reconnect.
+	// Accepted and Reconnect, if set, are called for /accepted and /reconnect.
 	Accepted, Reconnect func()
 }
 
-// Serve answers on a connection until that is closed, by either end.
-func (e Exit) Serve(conn net.Conn) {
-	const streams = MostStreams + controlStreams
+// Serve answers on a connection until that is closed. When ctx ends, it leaves: it takes no more
+// streams, and waits for the others to end, for up to FinishTimeout.
+func (e Exit) Serve(ctx context.Context, conn net.Conn) {
+	defer conn.Close()
 	server := &http.Server{ //nolint:gosec // pings find a silent peer; a deadline would close the WebSocket
-		Handler: e, Protocols: new(http.Protocols), MaxHeaderBytes: 4 << 10,
+		Protocols: new(http.Protocols), MaxHeaderBytes: 4 << 10,
 		ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug),
 		HTTP2: &http.HTTP2Config{
-			MaxConcurrentStreams: streams, MaxReadFrameSize: FrameBytes,
-			MaxReceiveBufferPerStream: uploadWindow, MaxReceiveBufferPerConnection: streams * uploadWindow,
+			MaxConcurrentStreams: mostRequests, MaxReadFrameSize: FrameBytes,
+			MaxReceiveBufferPerStream: uploadWindow, MaxReceiveBufferPerConnection: (MostStreams + 1) * uploadWindow,
 			SendPingTimeout: PingAfter, PingTimeout: PingTimeout, WriteByteTimeout: PingAfter + PingTimeout,
 		},
 	}
 	server.Protocols.SetUnencryptedHTTP2(true)
-	_ = server.Serve(listenerOf(conn)) // it always ends as a closed listener
+	ended, end := context.WithCancel(context.WithoutCancel(ctx))
+	defer end()
+	waiting := make(chan net.Conn, 1)
+	waiting <- noticed{conn, end}
+	leave := func() {
+		defer time.AfterFunc(FinishTimeout, end).Stop()
+		_ = server.Shutdown(ended) // this returns only after Serve has
+	}
+	// The server can say GOAWAY only on a connection that has begun, which its first request proves.
+	begun := sync.OnceFunc(func() {
+		stop := context.AfterFunc(ctx, leave)
+		context.AfterFunc(ended, func() { stop() })
+	})
+	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { begun(); e.answer(w, r) })
+	_ = server.Serve(oneConn{conn.LocalAddr(), waiting, ended.Done()}) // it always ends as a closed listener
 }
 
-func (e Exit) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (e Exit) answer(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case r.Method == http.MethodConnect:
 		e.connect(w, r)
 	case r.URL.Path == HelloPath:
 		_ = json.NewEncoder(w).Encode(e.Hello) // the other end notices
-	case r.URL.Path == StayPath:
+	case r.URL.Path == AcceptedPath:
 		if e.Accepted != nil {
 			e.Accepted()
-		}
-		select {
-		case <-e.Leaving:
-		case <-r.Context().Done():
 		}
 	case r.URL.Path == ReconnectPath && e.Reconnect != nil:
 		e.Reconnect()
@@ -115,23 +125,20 @@ func (f flushing) Write(data []byte) (int, error) {
 	return n, err
 }
 
-// oneConn is a listener that yields one connection, and closes with it.
+// oneConn is a listener that yields one connection, and closes when that has ended.
 type oneConn struct {
 	addr    net.Addr
-	waiting chan net.Conn
-}
-
-func listenerOf(conn net.Conn) oneConn {
-	listener := oneConn{addr: conn.LocalAddr(), waiting: make(chan net.Conn, 1)}
-	listener.waiting <- noticed{conn, sync.OnceFunc(func() { close(listener.waiting) })}
-	return listener
+	waiting <-chan net.Conn
+	ended   <-chan struct{}
 }
 
 func (l oneConn) Accept() (net.Conn, error) {
-	if conn, isOpen := <-l.waiting; isOpen {
+	select {
+	case conn := <-l.waiting:
 		return conn, nil
+	case <-l.ended:
+		return nil, net.ErrClosed
 	}
-	return nil, net.ErrClosed
 }
 
 func (l oneConn) Close() error { return nil }

@@ -4,12 +4,12 @@
 // Spanglass sends the requests:
 //
 //	GET /hello         the client describes itself
-//	GET /stay          says that the connection is in use; answered only when the client wants it to end
+//	POST /accepted     the connection is in use
 //	CONNECT host:port  one stream for each connection to a backend
-//	POST /reconnect    this replica is stopping: open another connection, and then answer /stay
+//	POST /reconnect    this replica is stopping: open another connection, and then leave this one
 //
-// Once /stay is answered Spanglass opens no more streams, and it closes the WebSocket when the last
-// has ended. A replica that relays for another serves it the same protocol.
+// A client leaves with HTTP/2's GOAWAY. Spanglass then opens no more streams, and closes each as it
+// falls idle. A replica that relays for another serves it the same protocol.
 //
 // Clients outlive servers' releases, so anything here may be added to, and nothing changed.
 package tunnelwire
@@ -43,7 +43,7 @@ const (
 // The requests inside the WebSocket.
 const (
 	HelloPath     = "/hello"
-	StayPath      = "/stay"
+	AcceptedPath  = "/accepted"
 	ReconnectPath = "/reconnect"
 	// RefusalHeader has the Refusal of a CONNECT.
 	RefusalHeader = "Spanglass-Refusal"
@@ -57,7 +57,7 @@ const (
 	PingAfter, PingTimeout = 4 * time.Second, 4 * time.Second
 	// DialTimeout is how long a client tries to reach a backend.
 	DialTimeout = 7 * time.Second
-	// FinishTimeout is how long streams may go on after /stay is answered: more than a request takes.
+	// FinishTimeout is how long streams may go on after a client has left: more than a request takes.
 	FinishTimeout = 35 * time.Second
 
 	// MostStreams is how many connections to backends one WebSocket carries.

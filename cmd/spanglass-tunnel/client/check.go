@@ -46,12 +46,10 @@ func (c *Client) checkServer(ctx context.Context) (name string, err error) {
 	}
 	defer time.AfterFunc(openTimeout, func() { _ = conn.Close() }).Stop()
 	var accepted atomic.Bool
-	left := make(chan struct{})
-	close(left)
 	tunnelwire.Exit{
-		Hello: c.hello, Leaving: left, Accepted: func() { accepted.Store(true) },
+		Hello: c.hello, Accepted: func() { accepted.Store(true) },
 		Dial: func(context.Context, string) (net.Conn, error) { return nil, tunnelwire.Unavailable },
-	}.Serve(conn)
+	}.Serve(ctx, conn)
 	if !accepted.Load() {
 		return "", errors.New("the connection opened, but carries nothing; " + passUpgrade)
 	}

@@ -106,7 +106,9 @@ func (c *Client) await(ctx context.Context, current *connection) {
 	case <-current.replace:
 		c.log.Info("the server asked for a new connection, as that replica is stopping")
 	case <-current.ended:
-		c.log.Warn("a connection was lost")
+		if ctx.Err() == nil {
+			c.log.Warn("a connection was lost")
+		}
 	}
 }
 
@@ -122,15 +124,14 @@ func sleep(ctx context.Context, pause time.Duration) bool {
 
 // connection is one WebSocket that the server has accepted.
 type connection struct {
-	conn                    net.Conn
-	replace, leaving, ended chan struct{}
+	replace, ended chan struct{}
+	stopUsing      context.CancelFunc
 }
 
-// leave asks the server to finish with the connection. It is called once, and on nil does nothing.
+// leave asks the server to finish with the connection. On nil it does nothing.
 func (c *connection) leave() {
 	if c != nil {
-		close(c.leaving)
-		time.AfterFunc(tunnelwire.FinishTimeout, func() { _ = c.conn.Close() })
+		c.stopUsing()
 	}
 }
 
@@ -139,17 +140,16 @@ func (c *Client) connect(ctx context.Context) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	made := &connection{
-		conn: conn, replace: make(chan struct{}), leaving: make(chan struct{}), ended: make(chan struct{}),
-	}
+	inUse, stopUsing := context.WithCancel(ctx)
+	made := &connection{replace: make(chan struct{}), ended: make(chan struct{}), stopUsing: stopUsing}
 	accepted := make(chan struct{})
 	exit := tunnelwire.Exit{
-		Hello: c.hello, Dial: c.dial, Leaving: made.leaving,
+		Hello: c.hello, Dial: c.dial,
 		Accepted:  sync.OnceFunc(func() { close(accepted) }),
 		Reconnect: sync.OnceFunc(func() { close(made.replace) }),
 	}
-	serve := func(context.Context) error { exit.Serve(conn); return nil }
-	c.serving.Start(ctx, serve, func(error) { close(made.ended) })
+	serve := func(context.Context) error { exit.Serve(inUse, conn); return nil }
+	c.serving.Start(ctx, serve, func(error) { stopUsing(); close(made.ended) })
 	select {
 	case <-accepted:
 		c.log.Info("connected", "tunnel", name)

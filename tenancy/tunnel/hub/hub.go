@@ -54,11 +54,11 @@ type way struct {
 	lease tunnel.Lease
 	// name is the tunnel's.
 	name string
-	// left is closed when a client's link stops taking them. It is nil for a relay.
-	left chan struct{}
+	// inUse ends when a client's link stops taking them. It is nil for a relay.
+	inUse context.Context
 }
 
-func (w *way) isRelay() bool { return w.left == nil }
+func (w *way) isRelay() bool { return w.inUse == nil }
 
 // New returns a hub that holds no connection yet. keys may be nil if it will never dial.
 func New(store *tunnel.Store, keys *secret.Keyring, log *slog.Logger) *Hub {
@@ -79,13 +79,11 @@ func (h *Hub) start(work func()) bool {
 	return true
 }
 
-// Stop takes no more streams, and closes each link when its requests have ended, or when ctx does.
-func (h *Hub) Stop(ctx context.Context) {
-	defer context.AfterFunc(ctx, h.giveUp)()
+// refuseMore has start run nothing from now on, so that what it has run can be waited for.
+func (h *Hub) refuseMore() {
 	h.mu.Lock()
+	defer h.mu.Unlock()
 	h.stop()
-	h.mu.Unlock()
-	h.running.Wait()
 }
 
 func (h *Hub) add(w *way) {

@@ -38,7 +38,9 @@ const (
 var errReplicaAway = errors.New("the replica does not answer")
 
 // subject binds a hop's proof and keys to one connection of one tunnel of one organisation.
-func subject(lease tunnel.Lease) []byte { return slices.Concat(lease.Org[:], lease.Tunnel[:], lease.ID[:]) }
+func subject(lease tunnel.Lease) []byte {
+	return slices.Concat(lease.Org[:], lease.Tunnel[:], lease.ID[:])
+}
 
 func (h *Hub) hopKeys(lease tunnel.Lease) tunnellink.HopKeys {
 	return h.keys.Derive(hopPurpose, subject(lease))
@@ -92,17 +94,20 @@ func (h *Hub) call(lease tunnel.Lease) (*tunnellink.Link, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errReplicaAway, err)
 	}
-	return tunnellink.Open(ctx, conn)
+	link, err := tunnellink.Open(ctx, conn)
+	if err != nil {
+		return nil, err
+	}
+	if err := link.Accept(ctx); err != nil {
+		link.Close()
+		return nil, err
+	}
+	return link, nil
 }
 
 func (h *Hub) keepRelay(w *way) {
-	for {
-		ctx, cancel := context.WithTimeout(h.life, idleRelayLife)
-		err := w.Stay(ctx)
-		cancel()
-		if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() == nil || w.Unused() >= idleRelayLife {
-			break
-		}
+	for h.life.Err() == nil && !w.IsOver() && w.Unused() < idleRelayLife {
+		time.Sleep(sweepEvery)
 	}
 	h.remove(w)
 	w.Finish(h.grace)
@@ -141,6 +146,6 @@ func (h *Hub) serveRelay(conn net.Conn, held *way) {
 	ctx, cancel := context.WithTimeout(h.grace, relayTimeout)
 	defer cancel()
 	if secured, err := h.hopKeys(held.lease).Answer(ctx, conn); err == nil {
-		tunnelwire.Exit{Dial: held.Dial, Leaving: held.left}.Serve(secured)
+		tunnelwire.Exit{Dial: held.Dial}.Serve(held.inUse, secured)
 	}
 }

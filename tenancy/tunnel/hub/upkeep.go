@@ -17,9 +17,9 @@ const (
 	// checkEvery leaves an announcement time to arrive, within the two seconds in which a token's end
 	// takes effect. A check asks Postgres only after one has.
 	checkEvery = 500 * time.Millisecond
-	// withdrawEvery is how soon other replicas stop finding a connection that has ended.
-	withdrawEvery = 100 * time.Millisecond
-	// lastTimeout is for withdrawing all leases as the replica stops. Failing that, they expire.
+	// sweepEvery is how soon a link that is over is noticed. No dial uses it meanwhile.
+	sweepEvery = 200 * time.Millisecond
+	// lastTimeout is for withdrawing all leases as the replica stops.
 	lastTimeout = time.Second
 )
 
@@ -48,7 +48,8 @@ func (l *leases) lastRenewal() time.Time {
 
 // Run keeps the leases true, and cuts the connections whose token has ended, until ctx ends.
 func (h *Host) Run(ctx context.Context) {
-	_ = fanout.All(ctx, every(renewEvery/5, h.renew), every(withdrawEvery, h.withdraw), every(checkEvery, h.checkTokens))
+	_ = fanout.All(ctx,
+		every(renewEvery/5, h.renew), every(sweepEvery, h.sweep), every(sweepEvery, h.withdraw), every(checkEvery, h.checkTokens))
 }
 
 func every(period time.Duration, work func(context.Context)) func(context.Context) error {
@@ -103,31 +104,44 @@ func (h *Host) withdraw(ctx context.Context) {
 	}
 }
 
-// checkTokens keeps a connection whose token cannot be checked just now: Postgres being away is no revocation.
-func (h *Host) checkTokens(ctx context.Context) {
-	h.heldMu.Lock()
-	held := maps.Clone(h.held)
-	h.heldMu.Unlock()
-	for link, key := range held {
-		_, err := h.Tokens.Verify(ctx, key)
-		if _, isBad := token.AsRejection(err); isBad {
-			h.note(link, "")
-			link.Close()
+// sweep dismisses the guests that have gone.
+func (h *Host) sweep(context.Context) {
+	reason := clientWent
+	if h.draining.Load() {
+		reason = replicaStops
+	}
+	for _, g := range h.allGuests() {
+		if g.IsOver() {
+			h.dismiss(g, reason)
 		}
 	}
 }
 
-// Stop is Hub.Stop, and withdraws all of the replica's leases at once.
+// checkTokens keeps a connection whose token cannot be checked just now: Postgres being away is no revocation.
+func (h *Host) checkTokens(ctx context.Context) {
+	for _, g := range h.allGuests() {
+		_, err := h.Tokens.Verify(ctx, g.holder.Key)
+		if _, isBad := token.AsRejection(err); isBad {
+			h.dismiss(g, tokenEnded)
+			g.Close()
+		}
+	}
+}
+
+// Stop withdraws all of the replica's leases at once, and takes no more streams. It closes each link
+// when its requests have ended, or when ctx does.
 func (h *Host) Stop(ctx context.Context) {
-	_ = fanout.All(context.WithoutCancel(ctx),
-		func(context.Context) error { h.Hub.Stop(ctx); return nil },
-		func(lasting context.Context) error {
-			<-h.life.Done()
-			if h.leases.lastRenewal().IsZero() {
-				return nil
-			}
-			lasting, cancel := context.WithTimeout(lasting, lastTimeout)
-			defer cancel()
-			return h.store.Renew(lasting, h.id, 0)
-		})
+	defer context.AfterFunc(ctx, h.giveUp)()
+	h.refuseMore()
+	var parting fanout.Started
+	for _, g := range h.allGuests() {
+		parting.Start(ctx, func(context.Context) error { h.dismiss(g, replicaStops); return nil }, func(error) {})
+	}
+	if !h.leases.lastRenewal().IsZero() {
+		lasting, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastTimeout)
+		defer cancel()
+		_ = h.store.Renew(lasting, h.id, 0) // failing that, they expire
+	}
+	parting.Wait()
+	h.running.Wait()
 }
