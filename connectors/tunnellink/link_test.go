@@ -48,8 +48,8 @@ func (d *deaf) Read(into []byte) (int, error) {
 func connect(t *testing.T, backends map[string]func(net.Conn)) (*tunnellink.Link, *deaf) {
 	accepted := make(chan net.Conn, 1)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if ws, err := websocket.Accept(w, r, nil); err == nil {
-			accepted <- tunnelwire.Socket(ws)
+		if conn, isOpen := tunnellink.Upgrade(w, r); isOpen {
+			accepted <- conn
 		}
 	}))
 	t.Cleanup(server.Close)

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"net/netip"
@@ -8,12 +9,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/coder/websocket"
 	"github.com/google/uuid"
 	"golang.org/x/time/rate"
 
+	"example.com/spanglass/connectors/tunnellink"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/memo"
+	"example.com/spanglass/internal/share"
 	"example.com/spanglass/internal/tunnelwire"
 	"example.com/spanglass/tenancy/audit"
 	"example.com/spanglass/tenancy/tunnel"
@@ -24,6 +26,9 @@ const (
 	connectBurst, connectsPerSecond = tunnel.MostConnections, 1
 	trackedOrgs                     = 100_000
 	greetTimeout                    = 8 * time.Second
+	// When a replica dies, all its clients come to the others at once. Those beyond a few are told to come
+	// back, or they would all wait for Postgres, at a cost in memory, until they timed out.
+	mostGreetings, mostGreetingsOfOrg, greetingWait = 128, 16, 200 * time.Millisecond
 )
 
 // ErrDraining refuses a client at a replica that is stopping.
@@ -39,6 +44,7 @@ type Host struct {
 	// advertise is empty unless the operator has set it.
 	advertise string
 	arrivals  *memo.Cache[uuid.UUID, *rate.Limiter]
+	greetings *share.Pool[uuid.UUID]
 	leases    leases
 
 	draining atomic.Bool
@@ -53,6 +59,7 @@ type Host struct {
 func NewHost(hub *Hub, tokens *tunnel.Verifier, queue *audit.Queue, advertise string) *Host {
 	return &Host{
 		Hub: hub, Tokens: tokens, audit: queue, advertise: advertise,
+		greetings: share.NewPool[uuid.UUID](share.Limit{Total: mostGreetings, Most: mostGreetingsOfOrg}),
 		arrivals: memo.New[uuid.UUID, *rate.Limiter](memo.Options{
 			Size: trackedOrgs, Life: connectBurst / connectsPerSecond * time.Second, Sliding: true,
 		}),
@@ -73,6 +80,13 @@ func (h *Host) Accept(w http.ResponseWriter, r *http.Request, holder *tunnel.Hol
 	if h.draining.Load() && !isCheck {
 		return ErrDraining
 	}
+	waiting, stopWaiting := context.WithTimeout(r.Context(), greetingWait)
+	defer stopWaiting()
+	release, err := h.greetings.Take(waiting, holder.Org)
+	if err != nil {
+		return fault.New(fault.RateLimited, "many clients are connecting just now")
+	}
+	defer release()
 	arrivals, _ := h.arrivals.GetOrMake(holder.Org, func() *rate.Limiter { return rate.NewLimiter(connectsPerSecond, connectBurst) })
 	if !arrivals.Allow() {
 		return fault.New(fault.RateLimited, "the organisation's tunnel clients are connecting too often")
@@ -81,14 +95,16 @@ func (h *Host) Accept(w http.ResponseWriter, r *http.Request, holder *tunnel.Hol
 		return err
 	}
 	w.Header().Set(tunnelwire.NameHeader, holder.OrgSlug+"/"+holder.Name)
-	ws, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{tunnelwire.Subprotocol}})
-	if err != nil {
-		return nil //nolint:nilerr // Accept has answered
+	conn, isOpen := tunnellink.Upgrade(w, r)
+	if !isOpen {
+		return nil
 	}
 	from, _ := netip.ParseAddrPort(r.RemoteAddr)
 	arrived := arrival{holder: holder, from: from.Addr().Unmap().String(), here: h.address(r), isCheck: isCheck}
-	conn := tunnelwire.Socket(ws)
-	if !h.start(func() { h.greet(conn, arrived) }) {
+	greeted := make(chan struct{})
+	if h.start(func() { defer close(greeted); h.greet(conn, arrived) }) {
+		<-greeted
+	} else {
 		_ = conn.Close()
 	}
 	return nil

@@ -129,12 +129,7 @@ func (h *Hub) Relay(w http.ResponseWriter, r *http.Request) error {
 	if held == nil || held.isRelay() {
 		return fault.New(fault.NotFound, "this replica does not hold that connection")
 	}
-	ws, err := websocket.Accept(w, r, nil)
-	if err != nil {
-		return nil //nolint:nilerr // Accept has answered
-	}
-	conn := tunnelwire.Socket(ws)
-	if !h.start(func() { h.serveRelay(conn, held) }) {
+	if conn, isOpen := tunnellink.Upgrade(w, r); isOpen && !h.start(func() { h.serveRelay(conn, held) }) {
 		_ = conn.Close()
 	}
 	return nil
