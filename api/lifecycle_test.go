@@ -19,6 +19,7 @@ import (
 	"example.com/spanglass/cmd/spanglass/server"
 	"example.com/spanglass/dev/testenv"
 	"example.com/spanglass/tenancy"
+	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/secret"
 )
@@ -33,6 +34,13 @@ func (s site) furnished(t *testing.T) *tenant {
 			own.send(t, s.rightful(t, r, own), r, own.Slug)
 		}
 	}
+	must(t, s.DB.ChangeOrg(t.Context(), own.ID, func(q *queries.Queries) error {
+		arrival := person.Arrival{Org: own.ID, Subject: "1", Email: own.private[0] + "@example.test"}
+		arrival.Given = &person.Standing{Role: person.RoleMember}
+		_, _, err := person.Arrive(t.Context(), q, arrival)
+		return err
+	}))
+	column(t, s.SuperuserURL, "INSERT INTO token_warnings SELECT org_id, id FROM tokens WHERE org_id = $1", own.ID)
 	testenv.Eventually(t, testenv.Patience, "its watch has been evaluated, and its calls noted", func() bool {
 		rows := rowsOf(t, s.SuperuserURL, own.ID.String())
 		return len(rows["watch_events"]) > 0 && len(rows["token_uses"]) > 0 &&
@@ -79,6 +87,7 @@ func TestTheLifeOfAnOrganisationsData(t *testing.T) {
 	oldKey, newKey := secret.NewKey(), secret.NewKey()
 	s := site{backend: backend.URL, Server: testenv.Start(t, withKeys(t, oldKey))}
 	kept, removed := s.furnished(t), s.furnished(t)
+	t.Run("an export has every kind of setting, and no secret", func(t *testing.T) { s.exports(t, kept) })
 	must(t, s.Stop())
 
 	t.Run("a backup made as the docs say restores with every row", func(t *testing.T) { s.restores(t, kept) })

@@ -59,6 +59,12 @@ var publicRows = []row{
 	{"POST /signup", public, "email=newcomer@example.test&password={typed}", 303},
 	{"GET /signin/oidc", public, "", 303},
 	{"GET /signin/oidc/callback", public, "", 400},
+	{"GET /signin/forgot", public, "", 200},
+	{"POST /signin/forgot", public, "email=nobody@example.test", 404}, // this server sends no mail
+	{"GET /signin/sso", public, "", 200},
+	{"GET /o/{org}/signin", public, "", 200},
+	{"POST /o/{org}/signin", public, "", 404}, // it has no provider yet
+	{"GET /o/{org}/signin/callback", public, "", 400},
 	{"POST /signout", public, "", 303},
 	// The code is the credential, and this one is nobody's.
 	{"GET /link/{code}", public, "", 404},
@@ -171,6 +177,17 @@ var consoleRows = []row{
 	{"GET " + console + "/audit", admins, "", 200},
 	{"GET " + console + "/audit.csv", admins, "", 200},
 
+	{"GET " + console + "/organisation", admins, "", 200},
+	{"GET " + console + "/organisation/sso", admins, "", 200},
+	{"POST " + console + "/organisation/sso", admins, "issuer={backend}&client_id=spanglass&secret={typed}", 303},
+	{"GET " + console + "/organisation/export.json", admins, "", 200},
+	{"POST " + console + "/organisation/sso/remove", admins, "version=stale", 409},
+	{"POST " + console + "/organisation/delete", admins, "id={orgID}&confirm={org}", 303},
+
+	{"GET /verify/{code}", anyone, "", 404}, // the code is nobody's
+	{"POST /verify/{code}", anyone, "", 404},
+	{"POST /account/verify", anyone, "", 303},
+	{"POST /account/delete", anyone, "confirm=somebody&current={password}", 400},
 	{"POST /orgs", anyone, "slug=new", 303},
 	{"POST /account/connect", anyone, "", 303},
 	{"POST /account/password", anyone, "current={password}&password={typed}", 303},

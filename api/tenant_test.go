@@ -85,6 +85,7 @@ func newTenant(t *testing.T, server *testenv.Server, backend string) *tenant {
 	})
 	source, err := server.Sources.Get(t.Context(), org.ID, o.things["instance"], datasource.Prometheus)
 	must(t, err)
+	o.things["orgID"] = org.ID.String()
 	o.things["source"] = source.ID.String()
 	org.Add(t, "", datasource.OpenNebula, datasource.Settings{URL: &backend, Secret: new("ana:" + bearer)})
 	lists, err := server.Commands.Lists(t.Context(), org.ID)

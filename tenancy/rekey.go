@@ -27,7 +27,11 @@ func (s Stores) Rekey(ctx context.Context) (total int, err error) {
 				return err
 			}
 			destinations, err := s.Destinations.Reseal(ctx, q, org.ID)
-			count += webhooks + destinations
+			if err != nil {
+				return err
+			}
+			providers, err := s.SSO.Reseal(ctx, q, org.ID)
+			count += webhooks + destinations + providers
 			return err
 		})
 		switch {

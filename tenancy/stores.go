@@ -15,12 +15,14 @@ import (
 	"example.com/spanglass/tenancy/droprule"
 	"example.com/spanglass/tenancy/grant"
 	"example.com/spanglass/tenancy/investigation"
+	"example.com/spanglass/tenancy/mailqueue"
 	"example.com/spanglass/tenancy/oauthclient"
 	"example.com/spanglass/tenancy/org"
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/plan"
 	"example.com/spanglass/tenancy/secret"
 	"example.com/spanglass/tenancy/signing"
+	"example.com/spanglass/tenancy/sso"
 	"example.com/spanglass/tenancy/team"
 	"example.com/spanglass/tenancy/token"
 	"example.com/spanglass/tenancy/tunnel"
@@ -39,6 +41,9 @@ type Stores struct {
 	Teams   *team.Store
 	Audit   *audit.Store
 	Tunnels *tunnel.Store
+	SSO     *sso.Store
+	// Mail is nil if the server sends none.
+	Mail *mailqueue.Queue
 
 	Plans       *plan.Store
 	Commands    *command.Store
@@ -68,6 +73,7 @@ func NewStores(database *db.DB, keys *secret.Keyring, network datasource.Network
 		Audit:        audit.NewStore(database),
 		Changes:      change.NewStore(database),
 		People:       person.NewStore(database, keys, person.Policy{}),
+		SSO:          sso.NewStore(database, keys, network.Guard),
 		Teams:        team.NewStore(database),
 		Plans:        plan.NewStore(database, maskers),
 		Commands:     command.NewStore(database),
@@ -78,4 +84,14 @@ func NewStores(database *db.DB, keys *secret.Keyring, network datasource.Network
 		Destinations: destination.NewStore(database, keys), Investigations: investigation.NewStore(database),
 		SigningKeys: signing.NewStore(database, keys), Clients: oauthclient.NewStore(database), Grants: grant.NewStore(database),
 	}
+}
+
+// EnableMail has the stores queue mail, for a server that can send it.
+func (s *Stores) EnableMail() (err error) {
+	if s.Mail, err = mailqueue.New(s.DB); err != nil {
+		return err
+	}
+	s.People.MailThrough(s.Mail)
+	s.Plans.MailThrough(s.Mail)
+	return nil
 }

@@ -14,11 +14,12 @@ func (s Stores) SweepShared(ctx context.Context, now time.Time) error {
 }
 
 // SweepOrg deletes what an organisation has kept long enough, and returns how many audit entries that was.
-// It also folds the usage rollups.
+// It also folds the usage rollups, and warns of tokens that are about to expire.
 func (s Stores) SweepOrg(ctx context.Context, org uuid.UUID, now time.Time, auditRetention time.Duration) (entries int64, err error) {
 	before := now.Add(-auditRetention)
 	entries, err = s.Audit.Expire(ctx, org, before)
 	return entries, errors.Join(err, s.Audit.Fold(ctx, org), s.Plans.Expire(ctx, org, before),
 		s.Grants.Sweep(ctx, org, now), s.Dashboards.Sweep(ctx, org, now), s.Changes.Expire(ctx, org, now),
-		s.Investigations.Expire(ctx, org, before), s.Destinations.Expire(ctx, org, before), s.Tunnels.Sweep(ctx, org))
+		s.Investigations.Expire(ctx, org, before), s.Destinations.Expire(ctx, org, before), s.Tunnels.Sweep(ctx, org),
+		s.Mail.WarnOfTokens(ctx, org, now))
 }

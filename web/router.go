@@ -26,6 +26,7 @@ import (
 	"example.com/spanglass/web/droprules"
 	"example.com/spanglass/web/investigations"
 	memberpages "example.com/spanglass/web/members"
+	"example.com/spanglass/web/organisation"
 	"example.com/spanglass/web/overview"
 	"example.com/spanglass/web/plans"
 	"example.com/spanglass/web/playground"
@@ -52,6 +53,8 @@ type Config struct {
 	AuditRetention time.Duration
 	// Provider is nil without single sign-on.
 	Provider *signin.Provider
+	// Export describes the organisation of an owner.
+	Export organisation.Export
 	// NotFound answers a program, rather than a browser, that asks for what is not here.
 	NotFound http.HandlerFunc
 }
@@ -67,7 +70,7 @@ func NewRouter(config Config) chi.Router {
 	stores := config.Stores
 	sessions := session.NewManager(stores.People, config.PublicURL, ui.Fail)
 	apps.MountConsent(router, stores, config.PublicURL, config.Clients, chi.Chain(sessions.RequirePerson, viewing))
-	signin.Mount(router.With(sessions.Load, viewing, ui.SameAccount), stores, sessions, config.Provider)
+	signin.Mount(router.With(sessions.Load, viewing, ui.SameAccount), stores, sessions, config.Provider, config.PublicURL)
 	router.Route("/o/{org}", func(members chi.Router) {
 		members.Use(sessions.RequireMember, viewing, ui.SameAccount)
 		members.Use(sessions.Rechecking(person.NewVerifier(stores.DB)), config.tethered)
@@ -91,6 +94,7 @@ func NewRouter(config Config) chi.Router {
 		tokens.Mount(admins, stores, config.PublicURL)
 		conventions.Mount(admins, stores.Conventions, config.Runner, config.Tenants)
 		settings.Mount(admins, stores.Orgs)
+		organisation.Mount(admins, stores, config.PublicURL, config.Export, config.Log)
 		activity.Mount(admins, stores.Audit, config.AuditRetention)
 	})
 	return router
@@ -103,6 +107,7 @@ func viewing(next http.Handler) http.Handler {
 		viewer := ui.Viewer{Email: who.Email}
 		if member, ok := session.Membership(r.Context()); ok {
 			viewer.Org, viewer.Role, viewer.Admin = member.Org.Slug, string(member.Role), member.Role.AtLeast(person.RoleAdmin)
+			viewer.Owner = member.Role == person.RoleOwner
 			viewer.Team, viewer.Teams = member.Principal().TeamName(), member.Teams.Names()
 		}
 		next.ServeHTTP(w, r.WithContext(ui.WithViewer(r.Context(), viewer)))

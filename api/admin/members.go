@@ -13,7 +13,7 @@ import (
 type member struct {
 	Email    string      `json:"email"`
 	Role     person.Role `json:"role" doc:"member, admin or owner"`
-	Verified bool        `json:"verified" doc:"Whether the operator or the identity provider has vouched for the address"`
+	Verified bool        `json:"verified" doc:"Whether a mailed link, the operator or its identity provider has vouched for the address"`
 	Teams    *[]string   `json:"teams" doc:"Those that limit them, or null for full access"`
 	JoinedAt time.Time   `json:"joined_at"`
 }
@@ -53,7 +53,8 @@ type newInvitation struct {
 
 type createdInvitation struct {
 	Invitation
-	Link string `json:"link" doc:"For the invited person. It is never shown again"`
+	Link   string `json:"link" doc:"For the invited person. It is never shown again"`
+	Mailed bool   `json:"mailed" doc:"Whether a mail with a link of its own is on its way to them"`
 }
 
 type memberChange struct {
@@ -69,7 +70,7 @@ type AtEmail struct {
 func (s *service) addMembers() {
 	answer(s, route{"GET /members", "list-members", "List the members", 0}, s.listMembers)
 	answer(s, route{"PATCH /members/{email}", "update-member", "Change a member's role", 0}, s.updateMember)
-	perform(s, route{"DELETE /members/{email}", "remove-member", "Remove a member, and end their sessions and apps", 0},
+	perform(s, route{"DELETE /members/{email}", "remove-member", "Remove a member, and end their apps and invitations", 0},
 		func(ctx context.Context, who principal.Principal, in *AtEmail) error {
 			return s.People.Remove(ctx, who, in.Email)
 		})
@@ -119,5 +120,5 @@ func (s *service) invite(ctx context.Context, who principal.Principal, in *struc
 		return createdInvitation{}, fault.Invalid("the list of teams is empty").WithHint("Leave it out to give full access.")
 	}
 	path, made, err := s.People.Invite(ctx, who, in.Body.Email, person.Role(in.Body.Role), in.Body.Teams...)
-	return createdInvitation{invitationOf(made), s.config.PublicURL.String() + path}, err
+	return createdInvitation{invitationOf(made), s.config.PublicURL.String() + path, made.Queued}, err
 }

@@ -27,6 +27,7 @@ type cli struct {
 	Org        orgCommands        `cmd:"" help:"Manage organisations."`
 	Member     memberCommands     `cmd:"" help:"Manage an organisation's people, and make links into their accounts."`
 	Team       teamCommands       `cmd:"" help:"Manage the teams that limit what tokens and members see."`
+	SSO        ssoCommands        `cmd:"" name:"sso" help:"Manage an organisation's own single sign-on."`
 	Instance   instanceCommands   `cmd:"" help:"Manage an organisation's instances."`
 	Datasource datasourceCommands `cmd:"" help:"Manage an organisation's datasources."`
 	Tunnel     tunnelCommands     `cmd:"" help:"Manage an organisation's tunnels to its private networks."`

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"example.com/spanglass/cmd/spanglass/dev"
@@ -17,7 +18,7 @@ type memberCommands struct {
 	List       memberList       `cmd:"" help:"List the members and the waiting invitations."`
 	Role       memberRole       `cmd:"" help:"Change a member's role."`
 	FullAccess memberFullAccess `cmd:"" help:"Take a member out of their teams, and let them see everything."`
-	Remove     memberRemove     `cmd:"" help:"Remove a member, and end their sessions and grants."`
+	Remove     memberRemove     `cmd:"" help:"Remove a member, and end their apps and invitations."`
 	Link       memberLink       `cmd:"" help:"Print a one-time link that signs in to a verified account."`
 	Reset      memberReset      `cmd:"" help:"Print a one-time link that gives an account a new password."`
 }
@@ -51,17 +52,24 @@ func (f linkFlags) Validate() error {
 	return nil
 }
 
-func (f linkFlags) print(e *env, path, note string) {
+// base is the server's URL, or nothing if that is not known.
+func (f linkFlags) base(e *env) string {
 	address := f.PublicURL
 	if address == "" && e.devDir != "" {
 		address = dev.Saved(e.devDir).URL
 	}
 	if public, err := server.ParsePublicURL(address); err == nil {
-		path = public.String() + path
-	} else {
+		return public.String()
+	}
+	return ""
+}
+
+func (f linkFlags) print(e *env, path, note string) {
+	base := f.base(e)
+	if base == "" {
 		note += "\nSPANGLASS_PUBLIC_URL is not set, so put the server's URL in front of it."
 	}
-	e.printf("%s", path)
+	e.printf("%s", base+path)
 	e.notef("%s", note)
 }
 
@@ -148,7 +156,10 @@ type memberRole struct {
 
 func (c *memberRole) Run(e *env) error {
 	return e.inOrg(c.Org, func(in inOrg) error {
-		_, err := in.People.SetRole(e.ctx, in.operator, c.Email, c.Role)
+		changed, err := in.People.SetRole(e.ctx, in.operator, c.Email, c.Role)
+		if err == nil && len(changed.Withdrawn) > 0 {
+			e.notef("Their invitations to %s are withdrawn.", strings.Join(changed.Withdrawn, ", "))
+		}
 		return err
 	})
 }

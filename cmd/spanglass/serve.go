@@ -190,7 +190,7 @@ func (l listeners) serve(ctx context.Context, opened installation, log *slog.Log
 		OAuth: l.oauth, WatchPeriod: l.watchPeriod, Advertise: l.advertise,
 		AuditRetention: l.retention, SharedLimits: shared, DrainDelay: l.drainDelay,
 		People: l.signIn.People, Provider: l.signIn.Provider, TrustedProxies: l.signIn.TrustedProxies,
-		Sandbox: l.code.openSandbox(ctx, log),
+		Mail: l.signIn.Mail, Sandbox: l.code.openSandbox(ctx, log),
 	})
 	if err != nil {
 		return err

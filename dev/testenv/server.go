@@ -94,6 +94,9 @@ func (s *Server) Replica(t testing.TB, options ...Option) *Server {
 	}
 	r.Stores = tenancy.NewStores(database, config.Keys, config.Network)
 	r.People = person.NewStore(database, config.Keys, config.People)
+	if config.Mail != nil {
+		must(t, r.EnableMail())
+	}
 	r.replica, err = server.New(config)
 	must(t, err)
 

@@ -35,7 +35,7 @@ var globalTables = map[string]string{
 	"tunnel_replicas":        "which replicas are alive, and so which of their tunnel connections",
 	"people":                 "a person may belong to several organisations",
 	"identities":             "part of a person's account",
-	"sessions":               "a browser is signed in to an account, not to an organisation",
+	"sessions":               "found by their secret before any organisation is current",
 	"sign_in_links":          "a link opens an account",
 	"password_attempts":      "counted before anybody is signed in",
 }

@@ -74,6 +74,8 @@ func (s stored) unusable() error {
 	case !(person.Standing{Role: person.Role(s.Role), TeamIDs: s.TeamIDS}).MayActAs(id):
 		// A change of teams deletes such grants, but not one that is being made at that moment.
 		reason = "the member's teams have changed; connect the app again"
+	case s.freshness().isStaleAt(s.Now):
+		return s.freshness().rejection(s.principal())
 	default:
 		return nil
 	}

@@ -3,6 +3,7 @@ package grant
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -22,6 +23,7 @@ type Verifier struct {
 type standing struct {
 	principal principal.Principal
 	rejection error
+	freshness freshness
 }
 
 // NewVerifier returns a verifier that follows the database's announcements, of grants and of their members' roles.
@@ -37,7 +39,10 @@ func NewVerifier(database *db.DB) *Verifier {
 		if db.IsMissing(err) {
 			return &standing{rejection: &token.Rejection{Reason: "the grant has been revoked; connect the app again"}}, nil
 		}
-		return &standing{principal: stored(row).principal(), rejection: stored(row).unusable()}, err
+		return &standing{
+			principal: stored(row).principal(), rejection: stored(row).unusable(),
+			freshness: stored(row).freshness(),
+		}, err
 	}
 	return &Verifier{cache: db.NewCache(database, db.GrantChanged, cachedGrants, load)}
 }
@@ -50,6 +55,8 @@ func (v *Verifier) Verify(ctx context.Context, org, id uuid.UUID) (principal.Pri
 		return principal.Principal{}, err
 	case found.rejection != nil:
 		return principal.Principal{}, found.rejection
+	case found.freshness.isStaleAt(time.Now()):
+		return principal.Principal{}, found.freshness.rejection(found.principal)
 	}
 	return found.principal, nil
 }

@@ -41,6 +41,17 @@ func (s *Store) CutOff(ctx context.Context, org uuid.UUID) (accounts int, err er
 	return accounts, err
 }
 
+// Close is CutOff for an owner, whom mayClose vouches for. It leaves people's own accounts alone, as
+// those are not an owner's to delete. The server's jobs complete the removal.
+func (s *Store) Close(ctx context.Context, org uuid.UUID, mayClose func(*queries.Queries) error) error {
+	return s.db.ChangeOrg(ctx, org, func(q *queries.Queries) error {
+		if err := mayClose(q); err != nil {
+			return err
+		}
+		return q.CutOrgOff(ctx, org, purgeRows)
+	})
+}
+
 // Removing returns the organisations that have been cut off and not yet purged, oldest first.
 func (s *Store) Removing(ctx context.Context) (orgs []Org, err error) {
 	err = s.db.Global(ctx, func(q *queries.Queries) error {

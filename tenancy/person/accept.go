@@ -17,6 +17,10 @@ import (
 type Offer struct {
 	Invitation
 	Slug string
+	// Mailed says that the link went only to the invited address, so that using it verifies that.
+	Mailed bool
+	// HasSSO says that the organisation has a provider of its own.
+	HasSSO bool
 
 	org  uuid.UUID
 	hash []byte
@@ -41,7 +45,12 @@ func (s *Store) Offer(ctx context.Context, code string) (Offer, error) {
 		if err := q.EnterOrg(ctx, offer.org); err != nil {
 			return err
 		}
+		if _, err = q.GetProvider(ctx, offer.org); err != nil && !db.IsMissing(err) {
+			return err
+		}
+		offer.HasSSO = err == nil
 		offer.Invitation, err = offer.read(ctx, q)
+		offer.Mailed = bytes.Equal(offer.mailedHash, offer.hash)
 		return err
 	})
 	return offer, err
@@ -52,16 +61,21 @@ func (o Offer) read(ctx context.Context, q *queries.Queries) (Invitation, error)
 	if err != nil {
 		return Invitation{}, err
 	}
-	at := slices.IndexFunc(pending, func(row queries.Invitation) bool { return bytes.Equal(row.Hash, o.hash) })
+	at := slices.IndexFunc(pending, func(row queries.Invitation) bool {
+		return bytes.Equal(row.Hash, o.hash) || bytes.Equal(row.MailedHash, o.hash)
+	})
 	if at < 0 {
 		return Invitation{}, noInvitation()
 	}
 	return invitationOf(pending[at]), nil
 }
 
-// Accept spends an invitation on a signed-in person. It changes nothing about their account: the inviter has seen
-// the link too, so holding it proves nothing.
+// Accept spends an invitation on a signed-in person. Only a mailed link verifies their address: the inviter has
+// seen the other, so holding that proves nothing.
 func (s *Store) Accept(ctx context.Context, who Person, offer Offer) error {
+	if err := who.requireAccount(); err != nil {
+		return err
+	}
 	if who.Email != offer.Email {
 		return fault.New(fault.Forbidden, "this invitation is for %s, and you are signed in as %s", offer.Email, who.Email)
 	}
@@ -70,6 +84,11 @@ func (s *Store) Accept(ctx context.Context, who Person, offer Offer) error {
 		if err != nil {
 			return err
 		}
+		if offer.Mailed {
+			if err := q.VerifyPerson(ctx, who.ID); err != nil {
+				return err
+			}
+		}
 		return join(ctx, q, actor(offer.org, who, invitation.Role), who, Standing{invitation.Role, invitation.teamIDs})
 	})
 }
@@ -77,7 +96,7 @@ func (s *Store) Accept(ctx context.Context, who Person, offer Offer) error {
 // AcceptWithPassword spends an invitation on the account of its address. The password must be that account's, or
 // becomes that of a new one.
 func (s *Store) AcceptWithPassword(ctx context.Context, from Client, offer Offer, text string) (Session, error) {
-	session, err := s.register(ctx, from, offer.Email, text)
+	session, err := s.register(ctx, from, offer.Email, text, offer.Mailed)
 	if err != nil {
 		return Session{}, err
 	}

@@ -79,6 +79,9 @@ func (s *Store) linkByAddress(ctx context.Context, q *queries.Queries, identity 
 // Connect links an identity to the signed-in person, who so proves both the account and its address. It replaces
 // their sessions with the one returned.
 func (s *Store) Connect(ctx context.Context, who Person, identity Identity) (session Session, err error) {
+	if err := who.requireAccount(); err != nil {
+		return Session{}, err
+	}
 	email, err := identity.address()
 	if err != nil {
 		return Session{}, err

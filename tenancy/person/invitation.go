@@ -34,12 +34,17 @@ type Invitation struct {
 	// Teams, unless nil, names those that will limit the member. Only admins are told.
 	Teams   []string
 	teamIDs []uuid.UUID
+	// Queued says of a new invitation that a mail is on its way.
+	Queued bool
+
+	id         uuid.UUID
+	mailedHash []byte
 }
 
 func invitationOf(row queries.Invitation) Invitation {
 	return Invitation{
 		Email: row.Email, Role: Role(row.Role), InvitedBy: row.InviterName, ExpiresAt: row.ExpiresAt.UTC(),
-		teamIDs: row.TeamIDS,
+		teamIDs: row.TeamIDS, id: row.ID, mailedHash: row.MailedHash,
 	}
 }
 
@@ -56,7 +61,10 @@ func (s *Store) Invite(
 		return "", Invitation{}, err
 	}
 	err = s.db.ChangeOrg(ctx, who.Org, func(q *queries.Queries) (err error) {
-		path, made, err = invite(ctx, q, who, email, role, teams)
+		if path, made, err = invite(ctx, q, who, email, role, teams); err != nil {
+			return err
+		}
+		made.Queued, err = s.mailInvitation(ctx, q, who.Org, made)
 		return err
 	})
 	return path, made, err
@@ -78,9 +86,10 @@ func invite(
 	}
 	code := token.Mint(invitationPrefix)
 	made := Invitation{Email: email, Role: role, InvitedBy: who.Name, ExpiresAt: time.Now().Add(invitationLife).UTC().Truncate(time.Second)}
+	made.id = db.NewID()
 	made.Teams = all.Among(standing.TeamIDs).Names()
 	err = q.CreateInvitation(ctx, queries.CreateInvitationParams{
-		OrgID: who.Org, Email: email, Role: string(role), Hash: token.Hash(code),
+		OrgID: who.Org, ID: made.id, Email: email, Role: string(role), Hash: token.Hash(code),
 		InviterID: who.ID, InviterName: who.Name, ExpiresAt: made.ExpiresAt, TeamIDS: standing.TeamIDs,
 	})
 	if err != nil {
@@ -169,4 +178,29 @@ func (s *Store) Withdraw(ctx context.Context, who principal.Principal, email str
 		}
 		return audit.Change(ctx, q, who, "invitation.withdraw", audit.Details{"email": email})
 	})
+}
+
+// withdrawBeyond ends the invitations that a member could not make in their new role, as each would
+// be a way back to the old one. It returns their addresses.
+func withdrawBeyond(
+	ctx context.Context, q *queries.Queries, who principal.Principal, inviter Person, role Role, reason string,
+) (withdrawn []string, err error) {
+	pending, err := q.ListInvitations(ctx, who.Org)
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range pending {
+		if row.InviterID != inviter.ID || role.Manages(Role(row.Role)) {
+			continue
+		}
+		if err := q.DeleteInvitation(ctx, who.Org, row.Email); err != nil {
+			return nil, err
+		}
+		details := audit.Details{"email": row.Email, "invited_by": inviter.Email, "reason": reason}
+		if err := audit.Change(ctx, q, who, "invitation.withdraw", details); err != nil {
+			return nil, err
+		}
+		withdrawn = append(withdrawn, row.Email)
+	}
+	return withdrawn, nil
 }

@@ -25,12 +25,13 @@ const (
 	linkLife   = 24 * time.Hour
 )
 
-// Link is a one-time way into an account. Only the operator makes one, since an account spans organisations:
-// no page or route may call Admit, SignInLink or ResetLink.
+// Link is a one-time way into an account. An account spans organisations, so one goes only to the operator or by
+// mail to its address: no page or route may call Admit, SignInLink or ResetLink.
 type Link struct {
 	Person Person
 	// Resets is whether it replaces the password.
 	Resets bool
+	mailed bool
 }
 
 // Admit makes an address a member on the operator's word, and returns the path of a sign-in link.
@@ -111,20 +112,23 @@ func putLink(ctx context.Context, q *queries.Queries, account queries.Person, re
 	})
 }
 
-func noLink() error {
-	return fault.New(fault.NotFound, "this link has been used or replaced, or has expired").
-		WithHint("Ask whoever runs this server for a new one.")
+func (s *Store) noLink() error {
+	missing := fault.New(fault.NotFound, "this link has been used or replaced, or has expired")
+	if s.SendsMail() {
+		return missing.WithHint("Use the newest mail, or ask for another from the sign-in page.")
+	}
+	return missing.WithHint("Ask whoever runs this server for a new one.")
 }
 
 // Link reads a link without spending it.
 func (s *Store) Link(ctx context.Context, code string) (link Link, err error) {
 	err = s.db.Global(ctx, func(q *queries.Queries) error {
 		row, err := q.GetLink(ctx, token.Hash(code))
-		link = Link{Person: fromRow(row.Person), Resets: row.Resets}
+		link = Link{Person: fromRow(row.Person), Resets: row.Resets, mailed: row.Mailed}
 		return err
 	})
 	if db.IsMissing(err) {
-		return Link{}, noLink()
+		return Link{}, s.noLink()
 	}
 	return link, err
 }
@@ -141,7 +145,7 @@ func (s *Store) UseLink(ctx context.Context, code, newPassword string) (session 
 	}
 	err = s.db.AsPerson(ctx, link.Person.ID, func(q *queries.Queries) error {
 		if link.Resets {
-			if err := disown(ctx, q, link.Person); err != nil {
+			if err := disown(ctx, q, link); err != nil {
 				return err
 			}
 		}
@@ -152,7 +156,7 @@ func (s *Store) UseLink(ctx context.Context, code, newPassword string) (session 
 		if spent, err := q.SpendLink(ctx, token.Hash(code)); err != nil {
 			return err
 		} else if spent == 0 {
-			return noLink()
+			return s.noLink()
 		}
 		if hash != "" {
 			account.Verified, account.PasswordHash = true, hash
@@ -183,21 +187,22 @@ func (s *Store) hashFor(ctx context.Context, link Link, text string) (string, er
 }
 
 // disown ends what an account's last holder may have left behind: identities, grants and invitations.
-func disown(ctx context.Context, q *queries.Queries, who Person) error {
-	memberships, err := q.ListMemberships(ctx, who.ID)
+func disown(ctx context.Context, q *queries.Queries, link Link) error {
+	memberships, err := q.ListMemberships(ctx, link.Person.ID)
 	if err != nil {
 		return err
 	}
 	for _, membership := range memberships {
-		if err := renew(ctx, q, membership.Org.ID, who); err != nil {
+		if err := renew(ctx, q, membership.Org.ID, link); err != nil {
 			return err
 		}
 	}
-	return q.DeleteIdentities(ctx, who.ID)
+	return q.DeleteIdentities(ctx, link.Person.ID)
 }
 
 // renew makes a membership anew, which deletes all that refers to it.
-func renew(ctx context.Context, q *queries.Queries, org uuid.UUID, who Person) error {
+func renew(ctx context.Context, q *queries.Queries, org uuid.UUID, link Link) error {
+	who := link.Person
 	if err := q.EnterOrg(ctx, org); err != nil {
 		return err
 	}
@@ -216,8 +221,12 @@ func renew(ctx context.Context, q *queries.Queries, org uuid.UUID, who Person) e
 	if err != nil {
 		return err
 	}
-	if err := q.DeleteInvitationsBy(ctx, org, who.ID); err != nil {
+	by := principal.OperatorOf(org)
+	if link.mailed {
+		by = actor(org, who, Role(old.Role))
+	}
+	if _, err := withdrawBeyond(ctx, q, by, who, RoleMember, "its inviter's password was reset"); err != nil {
 		return err
 	}
-	return audit.Change(ctx, q, principal.OperatorOf(org), "member.reset", audit.Details{"email": who.Email})
+	return audit.Change(ctx, q, by, "member.reset", audit.Details{"email": who.Email})
 }

@@ -14,6 +14,8 @@ import (
 	"example.com/spanglass/tenancy/team"
 )
 
+const roleLowered = "its inviter's role was lowered"
+
 // Member is a person as their organisation sees them.
 type Member struct {
 	Person
@@ -22,6 +24,8 @@ type Member struct {
 	// Teams, unless nil, names those that limit them. Only admins and the member are told.
 	Teams   []string
 	teamIDs []uuid.UUID
+	// Withdrawn are the addresses whose invitations ended with a change of role that was just made.
+	Withdrawn []string
 }
 
 func memberOf(row queries.GetMemberRow) Member {
@@ -57,7 +61,8 @@ func (s *Store) Members(ctx context.Context, who principal.Principal) (members [
 	return members, err
 }
 
-// SetRole changes a member's role. Lowering it withdraws the invitations that they have made.
+// SetRole changes a member's role. Lowering it withdraws those of their invitations that the new role
+// could not make.
 func (s *Store) SetRole(ctx context.Context, who principal.Principal, email string, role Role) (changed Member, err error) {
 	if role, err = ParseRole(string(role)); err != nil {
 		return Member{}, err
@@ -76,10 +81,11 @@ func (s *Store) SetRole(ctx context.Context, who principal.Principal, email stri
 		if err := mayGive(who, role); err != nil {
 			return err
 		}
-		if !role.AtLeast(member.Role) {
-			if err := stepDown(ctx, q, who, member); err != nil {
-				return err
-			}
+		if err := keepAnOwner(ctx, q, who.Org, member); err != nil {
+			return err
+		}
+		if changed.Withdrawn, err = withdrawBeyond(ctx, q, who, member.Person, role, roleLowered); err != nil {
+			return err
 		}
 		if err := q.SetRole(ctx, who.Org, member.ID, string(role)); err != nil {
 			return err
@@ -93,8 +99,8 @@ func (s *Store) SetRole(ctx context.Context, who principal.Principal, email stri
 	return changed, err
 }
 
-// Remove takes a member out, and ends their sessions, their grants and the invitations that they have made.
-// Anybody may remove themselves.
+// Remove takes a member out, and ends their grants and the invitations that they have made. They stay signed in to
+// their account, which is not the organisation's. Anybody may remove themselves.
 func (s *Store) Remove(ctx context.Context, who principal.Principal, email string) error {
 	return s.changeMember(ctx, who, email, func(q *queries.Queries, member Member) error {
 		if leaving := who.Kind == principal.Member && who.ID == member.ID; !leaving {
@@ -102,17 +108,25 @@ func (s *Store) Remove(ctx context.Context, who principal.Principal, email strin
 				return err
 			}
 		}
-		if err := stepDown(ctx, q, who, member); err != nil {
+		if err := keepAnOwner(ctx, q, who.Org, member); err != nil {
 			return err
 		}
-		if _, err := q.DeleteMembership(ctx, who.Org, member.ID); err != nil {
-			return err
-		}
-		if err := q.DeleteSessions(ctx, member.ID); err != nil {
-			return err
-		}
-		return audit.Change(ctx, q, who, "member.remove", audit.Details{"email": member.Email, "was": string(member.Role)})
+		return expel(ctx, q, who, member)
 	})
+}
+
+// expel deletes a membership, and with it all that acts for the member in that organisation.
+func expel(ctx context.Context, q *queries.Queries, who principal.Principal, member Member) error {
+	if _, err := withdrawBeyond(ctx, q, who, member.Person, RoleMember, "its inviter is no longer a member"); err != nil {
+		return err
+	}
+	if _, err := q.DeleteMembership(ctx, who.Org, member.ID); err != nil {
+		return err
+	}
+	if err := q.DeleteOrgPerson(ctx, member.ID); err != nil {
+		return err
+	}
+	return audit.Change(ctx, q, who, "member.remove", audit.Details{"email": member.Email, "was": string(member.Role)})
 }
 
 // changeMember holds the organisation's lock, so that two owners cannot each step down in the belief that the other stays.
@@ -135,26 +149,30 @@ func (s *Store) changeMember(ctx context.Context, who principal.Principal, email
 	})
 }
 
-// stepDown readies a member to lose their role. An invitation of theirs would be a way back to it.
-func stepDown(ctx context.Context, q *queries.Queries, who principal.Principal, member Member) error {
-	owners, err := q.CountOwners(ctx, who.Org)
+// keepAnOwner refuses to let the only owner lose that role.
+func keepAnOwner(ctx context.Context, q *queries.Queries, org uuid.UUID, member Member) error {
+	owners, err := q.CountOwners(ctx, org)
 	if err != nil {
 		return err
 	}
 	if member.Role == RoleOwner && owners == 1 {
 		return fault.New(fault.Conflict, "%s is the only owner", member.Email).WithHint("Make somebody else an owner first.")
 	}
-	return q.DeleteInvitationsBy(ctx, who.Org, member.ID)
+	return nil
 }
 
 // join adds a member, and withdraws any invitation to them, which could bring them back after a removal.
 func join(ctx context.Context, q *queries.Queries, who principal.Principal, joiner Person, as Standing) error {
+	// An account that the organisation's provider made may have the same address as another.
+	if _, err := q.GetMember(ctx, who.Org, joiner.Email); err == nil {
+		return alreadyMember(joiner.Email)
+	} else if !db.IsMissing(err) {
+		return err
+	}
 	err := q.AddMembership(ctx, queries.AddMembershipParams{
 		OrgID: who.Org, PersonID: joiner.ID, Role: string(as.Role), CreatedAt: time.Now(), TeamIDS: as.TeamIDs,
 	})
-	if db.IsDuplicate(err) {
-		return alreadyMember(joiner.Email)
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	if err := q.DeleteInvitation(ctx, who.Org, joiner.Email); err != nil {

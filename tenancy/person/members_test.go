@@ -85,13 +85,13 @@ func TestRoles(t *testing.T) {
 		}
 	})
 
-	t.Run("removal ends sessions and is audited", func(t *testing.T) {
+	t.Run("removal leaves the account signed in, and is audited", func(t *testing.T) {
 		org := site.NewOrg(t)
 		admin, leaver := org.Member(t, person.RoleAdmin), org.Member(t, person.RoleMember)
 		session, bystander := signIn(t, site, leaver.Person.Email), signIn(t, site, admin.Person.Email)
 		want(t, "removing", people.Remove(ctx, admin.Principal(), leaver.Person.Email), "")
-		if signedIn(t, site, session) || !signedIn(t, site, bystander) {
-			t.Error("the leaver's session, and only that, should have ended")
+		if !signedIn(t, site, session) || !signedIn(t, site, bystander) {
+			t.Error("a session has ended, which is not the organisation's to end")
 		}
 		if last := org.Audit(t)[0]; last.Action != "member.remove" || last.ActorName != admin.Person.Email || last.ActorKind != principal.Member {
 			t.Errorf("the last audit entry is %+v", last)

@@ -26,6 +26,9 @@ type Membership struct {
 	// Teams, unless nil, are those as one of which they must act.
 	Teams  team.Teams
 	chosen *uuid.UUID
+	// NeedsSSO says that the organisation requires its provider, and that the person's session has
+	// not come through it lately. Until it has, nothing may be done as this member.
+	NeedsSSO bool
 }
 
 // Principal is the member as an actor, with the scopes of their role, and the team that they act as.
@@ -37,12 +40,20 @@ func actor(org uuid.UUID, who Person, role Role) principal.Principal {
 	return principal.Principal{Org: org, Kind: principal.Member, ID: who.ID, Name: who.Email, Scopes: role.Scopes()}
 }
 
-// Memberships returns all of a person's organisations, by slug.
+// Memberships returns the organisations that a person's session reaches, by slug.
 func (s *Store) Memberships(ctx context.Context, who Person) (all []Membership, err error) {
 	err = s.db.AsPerson(ctx, who.ID, func(q *queries.Queries) error {
+		wanting, err := q.ListOrgsWantingSignIn(ctx, who.ID, []byte(who.session))
+		if err != nil {
+			return err
+		}
 		rows, err := q.ListMemberships(ctx, who.ID)
 		for _, row := range rows {
+			if who.IsConfined() && row.Org.ID != who.Only {
+				continue
+			}
 			one := Membership{Person: who, Org: org.FromRow(row.Org), Role: Role(row.Role)}
+			one.NeedsSSO = slices.Contains(wanting, row.Org.ID)
 			if err := one.readTeams(ctx, q, row); err != nil {
 				return err
 			}
@@ -69,6 +80,9 @@ func (s *Store) Membership(ctx context.Context, who Person, slug string) (Member
 
 // CreateOrg makes an organisation that a person owns, if sign-up is not closed.
 func (s *Store) CreateOrg(ctx context.Context, who Person, slug string) (Membership, error) {
+	if err := who.requireAccount(); err != nil {
+		return Membership{}, err
+	}
 	if !s.signUp.Allowed() {
 		return Membership{}, fault.New(fault.Forbidden, "on this server only the operator makes organisations")
 	}

@@ -6,6 +6,7 @@ import (
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
+	"example.com/spanglass/tenancy/mailqueue"
 	"example.com/spanglass/tenancy/person/password"
 )
 
@@ -78,12 +79,13 @@ func (s *Store) SignUp(ctx context.Context, from Client, email, text string) (Se
 	if err != nil {
 		return Session{}, err
 	}
-	return s.register(ctx, from, email, text)
+	return s.register(ctx, from, email, text, false)
 }
 
 // register makes an account, or signs in to the one that the address has. It never sets that one's password.
 // A new account stays counted like a wrong password, which bounds how many one source can make.
-func (s *Store) register(ctx context.Context, from Client, email, text string) (Session, error) {
+// mailed says that the caller holds a link that was mailed to the address.
+func (s *Store) register(ctx context.Context, from Client, email, text string, mailed bool) (Session, error) {
 	// This comes first so that a password that is too short cannot be used to ask whether there is an account.
 	if err := password.Check(text, email); err != nil {
 		return Session{}, err
@@ -93,7 +95,7 @@ func (s *Store) register(ctx context.Context, from Client, email, text string) (
 		return Session{}, err
 	}
 	if account.Email == "" {
-		account, err = s.create(ctx, from, email, text)
+		account, err = s.create(ctx, from, email, text, mailed)
 	} else {
 		err = s.prove(ctx, from, email, account, text)
 	}
@@ -105,7 +107,9 @@ func (s *Store) register(ctx context.Context, from Client, email, text string) (
 	return s.enter(ctx, account, nil)
 }
 
-func (s *Store) create(ctx context.Context, from Client, email, text string) (account queries.Person, err error) {
+func (s *Store) create(
+	ctx context.Context, from Client, email, text string, mailed bool,
+) (account queries.Person, err error) {
 	if err := s.charge(ctx, s.buckets(from, email, queries.Person{})); err != nil {
 		return account, err
 	}
@@ -115,7 +119,10 @@ func (s *Store) create(ctx context.Context, from Client, email, text string) (ac
 	}
 	err = s.db.Global(ctx, func(q *queries.Queries) (err error) {
 		account, err = q.CreatePerson(ctx, queries.CreatePersonParams{ID: db.NewID(), Email: email, PasswordHash: hash})
-		return err
+		if err != nil || mailed {
+			return err
+		}
+		return s.mail.Add(ctx, q, mailqueue.Letter{Topic: mailqueue.Verification, Person: account.ID})
 	})
 	if db.IsMissing(err) {
 		return account, wrongPassword() // another request has just made it
@@ -126,6 +133,9 @@ func (s *Store) create(ctx context.Context, from Client, email, text string) (ac
 // ChangePassword sets a signed-in person's password, and replaces all of their sessions with the one returned.
 // current is needed if they have one.
 func (s *Store) ChangePassword(ctx context.Context, from Client, who Person, current, next string) (Session, error) {
+	if err := who.requireAccount(); err != nil {
+		return Session{}, err
+	}
 	if err := password.Check(next, who.Email); err != nil {
 		return Session{}, err
 	}

@@ -1,9 +1,9 @@
 // Package person stores people: their accounts and sessions, their roles in organisations, and the links that let
 // them in.
 //
-// Spanglass sends no mail, so an address that somebody merely typed proves nothing. An account is verified only once
-// the operator or the identity provider has vouched for its address, and nothing is ever given to an unverified
-// account for its address alone.
+// An address that somebody merely typed proves nothing. An account is verified only once a mailed link, the operator
+// or the operator's identity provider has vouched for its address, and nothing is ever given to an unverified account
+// for its address alone. An organisation's own provider vouches for nothing outside that organisation.
 //
 // A transaction that locks both an organisation and a person takes the organisation first.
 package person
@@ -19,6 +19,7 @@ import (
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
+	"example.com/spanglass/tenancy/mailqueue"
 	"example.com/spanglass/tenancy/person/password"
 	"example.com/spanglass/tenancy/secret"
 )
@@ -30,10 +31,32 @@ type Person struct {
 	ID                    uuid.UUID
 	Email                 string
 	Verified, HasPassword bool
+	// Only, unless zero, is the one organisation that their session reaches, since it came from that
+	// organisation's provider.
+	Only uuid.UUID
+	// Provided says that an organisation's provider made the account, which has no other way in.
+	Provided bool
+	// session is the hash of the session that they presented, if any.
+	session string
+}
+
+// IsConfined reports whether their session reaches only one organisation, and not their account.
+func (p Person) IsConfined() bool { return p.Only != uuid.Nil }
+
+// requireAccount refuses a confined session whatever reaches beyond its organisation.
+func (p Person) requireAccount() error {
+	if p.IsConfined() {
+		return fault.New(fault.Forbidden, "a sign-in through an organisation's provider reaches only that organisation").
+			WithHint("Sign out, and sign in to an account of your own.")
+	}
+	return nil
 }
 
 func fromRow(row queries.Person) Person {
-	return Person{ID: row.ID, Email: row.Email, Verified: row.Verified, HasPassword: row.PasswordHash != ""}
+	return Person{
+		ID: row.ID, Email: row.Email, Verified: row.Verified, HasPassword: row.PasswordHash != "",
+		Provided: row.HomeOrgID != nil,
+	}
 }
 
 // SignUp says who may make an account and an organisation without being invited.
@@ -61,6 +84,8 @@ type Store struct {
 	keys   *secret.Keyring
 	signUp SignUp
 	hasher *password.Hasher
+	// mail is nil if the server sends none.
+	mail *mailqueue.Queue
 }
 
 // NewStore returns a store on the database. keys may be nil if nobody will sign in through it.

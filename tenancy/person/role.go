@@ -87,3 +87,12 @@ func mayManage(ctx context.Context, q *queries.Queries, who principal.Principal,
 	}
 	return nil
 }
+
+// RequireOwner refuses all but an owner at the console and the operator. what is such as "delete the organisation".
+func RequireOwner(ctx context.Context, q *queries.Queries, who principal.Principal, what string) error {
+	role, err := roleOf(ctx, q, who)
+	if fault.Is(err, fault.Forbidden) || (err == nil && role != RoleOwner) {
+		return fault.New(fault.Forbidden, "only an owner, signed in to the console, can %s", what)
+	}
+	return err
+}

@@ -34,21 +34,22 @@ type Client struct {
 }
 
 type bucket struct {
-	name string
-	most int32
+	name   string
+	most   int32
+	window time.Duration
 }
 
 // buckets returns what an attempt counts against, in the order of locking. Addresses without an account are counted
 // alike. A browser that has been signed in to the account has an allowance of its own, which strangers cannot use up.
 func (s *Store) buckets(from Client, email string, account queries.Person) []bucket {
 	if nonce, ok := s.readMark(from.Mark, account); ok {
-		return []bucket{{"browser " + nonce, triesOfMarkedBrowser}}
+		return []bucket{{"browser " + nonce, triesOfMarkedBrowser, throttleWindow}}
 	}
 	source := from.Source.String()
 	return []bucket{
-		{"source " + source, triesOfSource},
-		{"pair " + source + " " + email, triesOfSourceAtAddress},
-		{"address " + email, triesAtAddress},
+		{"source " + source, triesOfSource, throttleWindow},
+		{"pair " + source + " " + email, triesOfSourceAtAddress, throttleWindow},
+		{"address " + email, triesAtAddress, throttleWindow},
 	}
 }
 
@@ -57,7 +58,7 @@ func (s *Store) buckets(from Client, email string, account queries.Person) []buc
 func (s *Store) charge(ctx context.Context, buckets []bucket) error {
 	return s.db.Global(ctx, func(q *queries.Queries) error {
 		for _, one := range buckets {
-			counted, err := q.CountAttempt(ctx, token.Hash(one.name), time.Now().Add(throttleWindow))
+			counted, err := q.CountAttempt(ctx, token.Hash(one.name), time.Now().Add(one.window))
 			if err != nil {
 				return err
 			}

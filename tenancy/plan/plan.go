@@ -13,6 +13,7 @@ import (
 	"example.com/spanglass/internal/mask"
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
+	"example.com/spanglass/tenancy/mailqueue"
 	"example.com/spanglass/tenancy/org"
 	"example.com/spanglass/tenancy/principal"
 )
@@ -98,7 +99,12 @@ type Request struct {
 type Store struct {
 	db      *db.DB
 	maskers *org.Maskers
+	// mail is nil if the server sends none.
+	mail *mailqueue.Queue
 }
+
+// MailThrough has the admins told of each plan that awaits approval.
+func (s *Store) MailThrough(queue *mailqueue.Queue) { s.mail = queue }
 
 // NewStore returns a store.
 func NewStore(database *db.DB, maskers *org.Maskers) *Store {
@@ -125,6 +131,11 @@ func (s *Store) Create(ctx context.Context, request Request, draft Whole) (Plan,
 		}
 		made.Status = statusOf(open, false, policy.Requires(request.Scope, draft.Risks))
 		made.ExpiresAt = inUTC(&expires)
+		if made.Status == NeedsApproval {
+			if err := s.mail.AddPlan(ctx, q, who.Org, made.ID); err != nil {
+				return err
+			}
+		}
 		return q.TrimOpenPlans(ctx, who.Org, who.ID, MostOpen)
 	})
 	return made, err

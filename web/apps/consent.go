@@ -16,6 +16,7 @@ import (
 	"example.com/spanglass/tenancy/oauthclient"
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/sso"
 	"example.com/spanglass/tenancy/team"
 	"example.com/spanglass/web/session"
 	"example.com/spanglass/web/ui"
@@ -85,6 +86,13 @@ func (a authorizer) ask(w http.ResponseWriter, r *http.Request, asked request) e
 		ui.RenderOutcome(w, r, err, deadEnd(asked, err, denied))
 		return nil
 	}
+	if question.membership.NeedsSSO {
+		if r.Method == http.MethodPost {
+			_ = question.readTicks(r.PostForm) // they are only carried along
+		}
+		question.askToSignIn(w, r)
+		return nil
+	}
 	if question.teams, err = a.stores.Grants.Teams(r.Context(), question.membership); err != nil {
 		return err
 	}
@@ -116,6 +124,17 @@ func (a authorizer) ask(w http.ResponseWriter, r *http.Request, asked request) e
 	ui.AllowFormRedirect(w)
 	ui.RenderOutcome(w, r, question.problem, consentPage(question))
 	return nil
+}
+
+// askToSignIn leads to the organisation's provider and back, unless the person may mean another organisation.
+func (c consent) askToSignIn(w http.ResponseWriter, r *http.Request) {
+	slug := c.membership.Org.Slug
+	door := session.WithNext(sso.SignInPath(slug), c.in(slug))
+	if len(c.choices) > 1 {
+		ui.Render(w, r, http.StatusOK, signInFirst(c, door))
+	} else {
+		http.Redirect(w, r, door, http.StatusSeeOther) //nolint:gosec // always our own page
+	}
 }
 
 // place settles the organisation: the one that the resource pins, else the one that was chosen, else the first.

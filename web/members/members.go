@@ -2,6 +2,7 @@
 package members
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"example.com/spanglass/tenancy"
 	"example.com/spanglass/tenancy/person"
+	"example.com/spanglass/tenancy/sso"
 	"example.com/spanglass/tenancy/team"
 	"example.com/spanglass/web/session"
 	"example.com/spanglass/web/ui"
@@ -19,12 +21,13 @@ import (
 type pages struct {
 	people *person.Store
 	teams  *team.Store
+	sso    *sso.Store
 	public *url.URL
 }
 
 // Mount adds the page to an organisation's router. Every member may post to it: the store decides who may do what.
 func Mount(router chi.Router, stores tenancy.Stores, public *url.URL) {
-	p := pages{people: stores.People, teams: stores.Teams, public: public}
+	p := pages{people: stores.People, teams: stores.Teams, sso: stores.SSO, public: public}
 	router.Get("/members", ui.Handle(func(w http.ResponseWriter, r *http.Request) error { return p.draw(w, r, view{}) }))
 	router.Post("/members/invite", ui.Handle(p.invite))
 	router.Post("/members/withdraw", ui.Handle(p.withdraw))
@@ -39,6 +42,9 @@ type view struct {
 	invitations []person.Invitation
 	teams       []team.Listed
 	problem     error
+	sendsMail   bool
+	// grouped says that the groups of the organisation's provider decide roles and teams.
+	grouped bool
 	// email, role and team are what a refused invitation's form held.
 	email, role, team string
 	// link is that of made, an invitation that is new.
@@ -89,13 +95,63 @@ func (v view) isOnlyOwner(member person.Member) bool {
 	return member.Role == person.RoleOwner
 }
 
+// atStake warns of the invitations that a lower role would cost a member, if any.
+func (v view) atStake(member person.Member) string {
+	all, ofOwners := 0, 0
+	for _, one := range v.invitations {
+		if one.InvitedBy == member.Email {
+			all++
+			if one.Role == person.RoleOwner {
+				ofOwners++
+			}
+		}
+	}
+	switch {
+	case all == 0:
+		return ""
+	case ofOwners == 0:
+		return "As a member they lose " + ui.Count(all, "waiting invitation") + "."
+	}
+	return fmt.Sprintf("As an admin they lose %s, and as a member %d.", ui.Count(ofOwners, "waiting invitation"), all)
+}
+
+func (v view) listLead() string {
+	if v.grouped {
+		return "At each single sign-on, a person's groups replace what you set here, and can bring them back. Owners are exempt."
+	}
+	return ""
+}
+
+func (v view) invitationLead() string {
+	if v.sendsMail {
+		return "They get a mail, and you get a link in case it does not arrive."
+	}
+	return "You get a link to send to them."
+}
+
+// linkHeading is what stands above a new invitation's link.
+func (v view) linkHeading() (title, lead string) {
+	const life = "is shown only now, works once, and lasts 7 days."
+	switch {
+	case v.made.Queued:
+		return "A mail to " + v.made.Email + " is on its way", "If it does not arrive, send them this link. It " + life
+	case v.sendsMail:
+		return "Send this link to " + v.made.Email, "Too many invitations were mailed lately, so this one is not. The link " + life
+	}
+	return "Send this link to " + v.made.Email, "This server sends no mail. The link " + life
+}
+
 func (p pages) draw(w http.ResponseWriter, r *http.Request, shown view) (err error) {
 	shown.viewer, _ = session.Membership(r.Context())
+	shown.sendsMail = p.people.SendsMail()
 	if shown.members, err = p.people.Members(r.Context(), shown.viewer.Principal()); err != nil {
 		return err
 	}
 	if shown.viewer.Role.AtLeast(person.RoleAdmin) {
 		if shown.invitations, err = p.people.Invitations(r.Context(), shown.viewer.Principal()); err != nil {
+			return err
+		}
+		if shown.grouped, err = p.sso.HasRules(r.Context(), shown.viewer.Org.ID); err != nil {
 			return err
 		}
 		if shown.teams, err = p.teams.List(r.Context(), shown.viewer.Principal()); err != nil {
@@ -134,7 +190,11 @@ func (p pages) setRole(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return p.draw(w, r, view{problem: err})
 	}
-	ui.Done(w, r, ui.Path(r.Context(), "/members"), "The role of %s is now %s.", changed.Email, changed.Role)
+	said, next := fmt.Sprintf("The role of %s is now %s.", changed.Email, changed.Role), ui.Path(r.Context(), "/members")
+	if len(changed.Withdrawn) > 0 {
+		said += " Their invitations to " + strings.Join(changed.Withdrawn, ", ") + " are withdrawn."
+	}
+	ui.Done(w, r, next, "%s", said)
 	return nil
 }
 
@@ -155,7 +215,7 @@ func (p pages) remove(w http.ResponseWriter, r *http.Request) error {
 		return p.draw(w, r, view{problem: err})
 	}
 	if email == viewer.Person.Email {
-		ui.Done(w, r, session.SignInPath, "You have left %s, and are signed out.", viewer.Org.Slug)
+		ui.Done(w, r, session.Home(viewer.Person), "You have left %s.", viewer.Org.Slug)
 	} else {
 		ui.Done(w, r, ui.Path(r.Context(), "/members"), "%s is no longer a member.", email)
 	}

@@ -53,7 +53,7 @@ func TestTheMembersPageFollowsTheViewersRole(t *testing.T) {
 	post(owner, "role", admin.Person.Email, "member", http.StatusSeeOther)
 	shows(admin, "Create invitation", false)
 	post(member, "remove", member.Person.Email, "", http.StatusSeeOther)
-	if to := member.Get(t, page).Location; !strings.HasPrefix(to, "/signin") {
-		t.Errorf("after leaving, the page leads to %q", to)
+	if status := member.Get(t, page).Status; status != http.StatusNotFound {
+		t.Errorf("after leaving, the page has the status %d", status)
 	}
 }

@@ -20,7 +20,9 @@ func (m *Manager) Start(w http.ResponseWriter, r *http.Request, started person.S
 		return err
 	}
 	m.SetCookie(w, sessionCookie, started.Secret, time.Until(started.ExpiresAt))
-	m.SetCookie(w, markCookie, started.Mark, markLife)
+	if started.Mark != "" {
+		m.SetCookie(w, markCookie, started.Mark, markLife)
+	}
 	return nil
 }
 

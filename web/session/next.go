@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"strings"
 	"unicode"
+
+	"example.com/spanglass/tenancy/person"
 )
 
 // SignInPath is the page where people sign in.
@@ -12,6 +14,14 @@ const SignInPath = "/signin"
 
 // SignInURL is the sign-in page, which then leads to next.
 func SignInURL(next string) string { return WithNext(SignInPath, next) }
+
+// Home is where somebody goes who has just lost an organisation. A session that it confined has ended with it.
+func Home(who person.Person) string {
+	if who.IsConfined() {
+		return SignInPath
+	}
+	return "/orgs"
+}
 
 // WithNext adds to a path where its page is to lead afterwards.
 func WithNext(path, next string) string {

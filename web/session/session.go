@@ -11,6 +11,7 @@ import (
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/sso"
 )
 
 // Manager reads and writes the cookies, and guards routes.
@@ -63,11 +64,16 @@ func (m *Manager) Load(next http.Handler) http.Handler {
 func (m *Manager) RequirePerson(next http.Handler) http.Handler {
 	return m.Load(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, ok := Person(r.Context()); !ok {
-			http.Redirect(w, r, SignInURL(returnPath(r)), http.StatusSeeOther) //nolint:gosec // always our own page
+			sendTo(w, r, SignInPath)
 			return
 		}
 		next.ServeHTTP(w, r)
 	}))
+}
+
+// sendTo redirects to a page for signing in, which then leads back.
+func sendTo(w http.ResponseWriter, r *http.Request, entrance string) {
+	http.Redirect(w, r, WithNext(entrance, returnPath(r)), http.StatusSeeOther) //nolint:gosec // always our own page
 }
 
 // RequireMember is RequirePerson for a route with {org}. It adds the Membership and its principal to the context.
@@ -76,8 +82,15 @@ func (m *Manager) RequireMember(next http.Handler) http.Handler {
 	return m.RequirePerson(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		who, _ := Person(r.Context())
 		membership, err := m.people.Membership(r.Context(), who, chi.URLParam(r, "org"))
-		if err != nil {
+		switch {
+		case fault.Is(err, fault.NotFound) && who.IsConfined():
+			sendTo(w, r, SignInPath) // their own account may reach it
+			return
+		case err != nil:
 			m.fail(w, r, err)
+			return
+		case membership.NeedsSSO:
+			sendTo(w, r, sso.SignInPath(membership.Org.Slug))
 			return
 		}
 		ctx := context.WithValue(r.Context(), membershipKey{}, membership)

@@ -3,7 +3,9 @@ package signin
 import (
 	"net/http"
 	"slices"
+	"strings"
 
+	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/web/session"
 	"example.com/spanglass/web/ui"
@@ -14,7 +16,10 @@ type account struct {
 	provider *Provider
 	// linked is to any identity provider, and connected to the present one.
 	linked, connected bool
-	problem           error
+	sendsMail         bool
+	// confirmation is what a refused deletion's form held.
+	confirmation string
+	problem      error
 }
 
 func (p pages) showAccount(w http.ResponseWriter, r *http.Request) error {
@@ -27,9 +32,10 @@ func (p pages) drawAccount(w http.ResponseWriter, r *http.Request, problem error
 	if err != nil {
 		return err
 	}
-	shown := account{Person: who, provider: p.provider, linked: len(issuers) > 0, problem: problem}
+	shown := account{Person: who, provider: p.provider, linked: len(issuers) > 0, problem: problem, sendsMail: p.people.SendsMail()}
+	shown.confirmation = r.PostForm.Get("confirm")
 	if p.provider != nil {
-		shown.connected = slices.Contains(issuers, p.provider.issuer)
+		shown.connected = slices.Contains(issuers, p.provider.client.Issuer)
 		if !shown.connected {
 			ui.AllowFormRedirect(w)
 		}
@@ -40,6 +46,9 @@ func (p pages) drawAccount(w http.ResponseWriter, r *http.Request, problem error
 
 func (p pages) changePassword(w http.ResponseWriter, r *http.Request) error {
 	who, _ := session.Person(r.Context())
+	if err := typedAlike(r); err != nil {
+		return p.drawAccount(w, r, err)
+	}
 	started, err := p.people.ChangePassword(r.Context(), p.sessions.Client(r), who, r.PostForm.Get("current"), r.PostForm.Get("password"))
 	if err != nil {
 		return p.drawAccount(w, r, err)
@@ -57,4 +66,19 @@ func (p pages) signOutEverywhere(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return p.signOut(w, r)
+}
+
+func (p pages) deleteAccount(w http.ResponseWriter, r *http.Request) error {
+	who, _ := session.Person(r.Context())
+	if !strings.EqualFold(strings.TrimSpace(r.PostForm.Get("confirm")), who.Email) {
+		return p.drawAccount(w, r, fault.Invalid("type %s to confirm", who.Email).WithHint("Nothing was deleted."))
+	}
+	if err := p.people.DeleteAccount(r.Context(), p.sessions.Client(r), who, r.PostForm.Get("current")); err != nil {
+		return p.drawAccount(w, r, err)
+	}
+	if err := p.sessions.End(w, r); err != nil {
+		return err
+	}
+	ui.Done(w, r, session.SignInPath, "Your account is deleted.")
+	return nil
 }

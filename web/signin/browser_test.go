@@ -9,10 +9,21 @@ import (
 	"example.com/spanglass/tenancy/person"
 )
 
-func TestAFounderSignsUpAndBringsInAColleague(t *testing.T) {
+func TestInABrowser(t *testing.T) {
+	chromium := browser.Start(t)
+	for name, steps := range map[string]func(*testing.T, *browser.Browser){
+		"a founder signs up and brings in a colleague":       withoutMail,
+		"by mail: sign up, verify, invite, forget and reset": byMail,
+		"through a mock of an organisation's provider":       throughAMock,
+		"through Dex": throughDex,
+	} {
+		t.Run(name, func(t *testing.T) { t.Parallel(); steps(t, chromium) })
+	}
+}
+
+func withoutMail(t *testing.T, chromium *browser.Browser) {
 	provider, withProvider := startProvider(t)
 	site := testenv.Start(t, withProvider, func(config *server.Config) { config.People.SignUp = person.SignUpOpen })
-	chromium := browser.Start(t)
 
 	founder := chromium.Tab(t)
 	founder.Go(site.URL)
@@ -24,7 +35,7 @@ func TestAFounderSignsUpAndBringsInAColleague(t *testing.T) {
 	founder.Submit("Create an account")
 	founder.Review("signup")
 	founder.Fill("Email address", "founder@example.test")
-	founder.Fill("Password", testenv.Password)
+	typeTwice(founder, "Password", testenv.Password)
 	founder.Submit("Create account")
 	founder.Review("new-organisation")
 	founder.Fill("Name", "Acme Ops")
@@ -54,7 +65,7 @@ func TestAFounderSignsUpAndBringsInAColleague(t *testing.T) {
 	founder.Submit("Connect")
 	founder.Want("You can now sign in with Example ID", "Verified")
 	founder.Fill("Current password", testenv.Password)
-	founder.Fill("New password", "quite another password")
+	typeTwice(founder, "New password", "quite another password")
 	founder.Submit("Set password")
 	founder.Want("Your password is set")
 	founder.Submit("Your organisations")
@@ -70,15 +81,15 @@ func TestAFounderSignsUpAndBringsInAColleague(t *testing.T) {
 	founder.Want("colleague@example.test is no longer a member.")
 
 	colleague.Submit("Members")
-	provider.QueueUser(verified("colleague@example.test"))
-	colleague.Submit("Continue with Example ID")
+	colleague.Want("You are not a member")
+	colleague.Submit("Go to the console")
 	colleague.Want("Name your organisation")
 
 	reset, err := site.People.ResetLink(t.Context(), "founder@example.test")
 	must(t, err)
 	founder.Go(site.URL + reset)
 	founder.Review("reset")
-	founder.Fill("New password", "yet another password")
+	typeTwice(founder, "New password", "yet another password")
 	founder.Submit("Set password and sign in")
 	founder.Want("Overview")
 

@@ -17,11 +17,14 @@ func (p pages) drawLink(w http.ResponseWriter, r *http.Request, problem error) e
 	if err != nil {
 		return err
 	}
-	ui.RenderOutcome(w, r, problem, linkPage(r.URL.Path, link, problem))
+	ui.RenderOutcome(w, r, problem, linkPage(r.URL.Path, link, p.people.SendsMail(), problem))
 	return nil
 }
 
 func (p pages) useLink(w http.ResponseWriter, r *http.Request) error {
+	if err := typedAlike(r); err != nil {
+		return p.drawLink(w, r, err)
+	}
 	started, err := p.people.UseLink(r.Context(), chi.URLParam(r, "code"), r.PostForm.Get("password"))
 	if err != nil {
 		return p.drawLink(w, r, err)
@@ -54,6 +57,9 @@ func (p pages) acceptInvitation(w http.ResponseWriter, r *http.Request) error {
 func (p pages) accept(w http.ResponseWriter, r *http.Request, offer person.Offer) error {
 	if who, signedIn := session.Person(r.Context()); signedIn {
 		return p.people.Accept(r.Context(), who, offer)
+	}
+	if err := typedAlike(r); err != nil {
+		return err
 	}
 	started, err := p.people.AcceptWithPassword(r.Context(), p.sessions.Client(r), offer, r.PostForm.Get("password"))
 	if err != nil {

@@ -12,8 +12,10 @@ import (
 type chooser struct {
 	memberships []person.Membership
 	mayCreate   bool
-	slug, next  string
-	problem     error
+	// confined is a session of one organisation, and unverified an account that has been mailed a link.
+	confined, unverified bool
+	slug, next           string
+	problem              error
 }
 
 // front skips the choice for whoever has just one organisation.
@@ -52,7 +54,8 @@ func (p pages) drawOrgs(w http.ResponseWriter, r *http.Request, problem error) e
 		return err
 	}
 	ui.RenderOutcome(w, r, problem, orgsPage(chooser{
-		memberships: memberships, mayCreate: p.people.SignUpSetting().Allowed(),
+		memberships: memberships, mayCreate: p.people.SignUpSetting().Allowed() && !who.IsConfined(),
+		confined: who.IsConfined(), unverified: p.people.SendsMail() && !who.Verified && !who.IsConfined(),
 		slug: r.PostForm.Get("slug"), next: r.URL.Query().Get("next"), problem: problem,
 	}))
 	return nil

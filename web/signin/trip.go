@@ -1,8 +1,8 @@
 package signin
 
 import (
-	"crypto/rand"
 	"encoding/base64"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -10,8 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/google/uuid"
-	"golang.org/x/oauth2"
 
+	"example.com/spanglass/connectors/openid"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/secret"
@@ -33,19 +33,26 @@ const (
 // trip is a visit to the provider. It travels in a signed cookie, so any replica can end it, but only for the
 // browser that began it.
 type trip struct {
-	State, Nonce, Verifier string
-	Next                   string
+	openid.Challenge
+	Next string
+	// Org is the organisation whose provider it goes to, or empty for the operator's.
+	Org string
 	// Connects is the signed-in person who asked for it, or zero for a sign-in.
 	Connects uuid.UUID
 	Expires  time.Time
 }
 
 func (p pages) leaveToSignIn(w http.ResponseWriter, r *http.Request) error {
+	return p.leave(w, r, trip{Next: nextOf(r)})
+}
+
+// nextOf is where a trip is to lead afterwards.
+func nextOf(r *http.Request) string {
 	next := session.SafeNext(r.URL.Query().Get("next"))
 	if len(next) > maxNextBytes {
-		next = "/"
+		return "/"
 	}
-	return p.leave(w, r, trip{Next: strings.ToValidUTF8(next, "")})
+	return strings.ToValidUTF8(next, "")
 }
 
 func (p pages) leaveToConnect(w http.ResponseWriter, r *http.Request) error {
@@ -54,23 +61,36 @@ func (p pages) leaveToConnect(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (p pages) leave(w http.ResponseWriter, r *http.Request, begun trip) error {
-	begun.State, begun.Nonce, begun.Verifier, begun.Expires = rand.Text(), rand.Text(), oauth2.GenerateVerifier(), time.Now().Add(tripLife)
-	address, err := p.provider.address(r.Context(), begun)
+	found, err := p.provider.discover(r.Context())
 	if err != nil {
 		return providerFailed(err)
 	}
+	return p.depart(w, r, begun, found.Address)
+}
+
+func (p pages) depart(w http.ResponseWriter, r *http.Request, begun trip, address func(openid.Challenge) string) error {
+	begun.Challenge, begun.Expires = openid.NewChallenge(), time.Now().Add(tripLife)
 	content, err := json.Marshal(begun)
 	if err != nil {
 		return err
 	}
 	signed := slices.Concat(p.keys.Sign(tripCookie, content), content)
 	p.sessions.SetCookie(w, tripCookie, base64.RawURLEncoding.EncodeToString(signed), tripLife)
-	http.Redirect(w, r, address, http.StatusSeeOther)
+	http.Redirect(w, r, address(begun.Challenge), http.StatusSeeOther)
 	return nil
 }
 
-// resume returns the trip that a callback belongs to.
-func (p pages) resume(r *http.Request) (resumed trip, ok bool) {
+// resume ends the trip that a callback belongs to, which must have gone to that organisation's provider.
+func (p pages) resume(w http.ResponseWriter, r *http.Request, org string) (trip, error) {
+	resumed, ok := p.readTrip(r)
+	if !ok || resumed.Org != org {
+		return trip{}, fault.Invalid("this sign-in has expired, or was begun in another browser or tab").WithHint("Start again.")
+	}
+	p.sessions.ClearCookie(w, tripCookie)
+	return resumed, nil
+}
+
+func (p pages) readTrip(r *http.Request) (resumed trip, ok bool) {
 	signed, err := base64.RawURLEncoding.DecodeString(p.sessions.Cookie(r, tripCookie))
 	if err != nil || len(signed) < secret.TagBytes {
 		return trip{}, false
@@ -83,11 +103,10 @@ func (p pages) resume(r *http.Request) (resumed trip, ok bool) {
 }
 
 func (p pages) comeBack(w http.ResponseWriter, r *http.Request) error {
-	resumed, ok := p.resume(r)
-	if !ok {
-		return fault.Invalid("this sign-in has expired, or was begun in another browser or tab").WithHint("Start again.")
+	resumed, err := p.resume(w, r, "")
+	if err != nil {
+		return err
 	}
-	p.sessions.ClearCookie(w, tripCookie)
 	if resumed.Connects != uuid.Nil {
 		return p.connect(w, r, resumed)
 	}
@@ -136,19 +155,28 @@ func (p pages) connect(w http.ResponseWriter, r *http.Request, resumed trip) err
 }
 
 func (p pages) identify(r *http.Request, resumed trip) (person.Identity, error) {
-	if refusal := r.Form.Get("error"); refusal != "" {
-		return person.Identity{}, fault.New(fault.Forbidden, "the identity provider did not sign you in (%.60s)", refusal).
-			WithHint("%.300s", r.Form.Get("error_description"))
+	if err := refusalIn(r); err != nil {
+		return person.Identity{}, err
 	}
-	identity, err := p.provider.identify(r.Context(), resumed, r.Form.Get("code"))
+	identity, err := p.provider.identify(r.Context(), resumed.Challenge, r.Form.Get("code"))
 	if err != nil {
 		return person.Identity{}, providerFailed(err)
 	}
 	return identity, nil
 }
 
+// refusalIn returns the error that a provider sent the browser back with, if any.
+func refusalIn(r *http.Request) error {
+	if refusal := r.Form.Get("error"); refusal != "" {
+		return fault.New(fault.Forbidden, "the identity provider did not sign you in (%.60s)", refusal).
+			WithHint("%.300s", r.Form.Get("error_description"))
+	}
+	return nil
+}
+
 // providerFailed is an internal error, which is logged: only the operator can mend the cause.
 func providerFailed(cause error) error {
 	return fault.New(fault.Internal, "single sign-on failed").
-		WithHint("Try again. If it keeps failing, the cause is in the server's log.").WithCause(cause)
+		WithHint("Try again. If it keeps failing, the cause is in the server's log.").
+		WithCause(errors.Join(cause, errors.Unwrap(cause)))
 }

@@ -52,6 +52,7 @@ var iconPaths = map[string]string{
 	"alert":    "M10 3 2.5 16.5h15zM10 8.5v3.5M10 14.2v.1",
 	"back":     "M12 5l-5 5 5 5",
 	"bell":     "M3.5 14.5h13L15 12V8.5a5 5 0 0 0-10 0V12zM8.5 17h3",
+	"building": "M4.5 17V3.5h8V17M12.5 8.5h3V17M3 17h14M7.5 7h2M7.5 10h2M7.5 13h2",
 	"chart":    "M3 3v14h14M6.5 12.5l3-4 3 2.5L17 5.5",
 	"check":    "M4.5 10.5l3.5 3.5 7.5-8",
 	"copy":     "M7.5 7.5h9v9h-9zM12.5 4.5v-1h-9v9h1",

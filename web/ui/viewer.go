@@ -10,8 +10,8 @@ type Viewer struct {
 	Email string
 	// Org is the slug of the organisation whose page this is, if any, and Role is the viewer's there.
 	Org, Role string
-	// Admin is whether the viewer manages Org.
-	Admin bool
+	// Admin is whether the viewer manages Org, and Owner whether they own it.
+	Admin, Owner bool
 	// Team, unless empty, is the one that they act as, and Teams are those that they could.
 	Team  string
 	Teams []string
@@ -39,7 +39,7 @@ func Path(ctx context.Context, page string) string { return "/o/" + ViewerOf(ctx
 type entry struct {
 	label, page, icon string
 	// whole marks a page that is not open to a team.
-	adminOnly, whole bool
+	adminOnly, ownerOnly, whole bool
 }
 
 type section struct {
@@ -77,6 +77,7 @@ func navigation() []section {
 			{label: "Limits", page: "/limits", icon: "gauge", adminOnly: true},
 			{label: "VM commands", page: "/commands", icon: "terminal", adminOnly: true},
 			{label: "Masking", page: "/masking", icon: "mask", adminOnly: true},
+			{label: "Organisation", page: "/organisation", icon: "building", ownerOnly: true},
 		}},
 	}
 }
@@ -84,7 +85,8 @@ func navigation() []section {
 func (s section) shownTo(viewer Viewer) []entry {
 	var shown []entry
 	for _, entry := range s.entries {
-		if (viewer.Admin || !entry.adminOnly) && (viewer.Team == "" || !entry.whole) {
+		mayOpen := (viewer.Admin || !entry.adminOnly) && (viewer.Owner || !entry.ownerOnly)
+		if mayOpen && (viewer.Team == "" || !entry.whole) {
 			shown = append(shown, entry)
 		}
 	}

@@ -1,7 +1,7 @@
 // Package jobs runs background work, and has Postgres hand each piece of it to one replica.
 //
-// Housekeeping comes from a global queue, and enters each organisation in turn. Work on watches and
-// alerts comes straight from their schedules: it waits on tenants' servers, and a queue would serve it in
+// Mail and housekeeping come from global queues, and housekeeping enters each organisation in turn. Work on
+// watches and alerts comes straight from their schedules: it waits on tenants' servers, and a queue would serve it in
 // order of arrival, whoever it was for.
 package jobs
 
@@ -14,10 +14,12 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 
+	"example.com/spanglass/connectors/smtp"
 	"example.com/spanglass/mcp/tool"
 	"example.com/spanglass/tenancy"
 	"example.com/spanglass/tenancy/access"
 	"example.com/spanglass/tenancy/datasource"
+	"example.com/spanglass/tenancy/mailqueue"
 )
 
 const (
@@ -32,6 +34,8 @@ type Config struct {
 	Log    *slog.Logger
 	// AuditRetention is how long audit entries are kept.
 	AuditRetention time.Duration
+	// Mail is nil if the server sends none.
+	Mail *smtp.Sender
 
 	// The rest is for watches and alerts. Now is the clock that their windows count from.
 	Tools       *tool.Runner
@@ -53,10 +57,15 @@ func NewRunner(config Config) (*Runner, error) {
 	kinds := river.NewWorkers()
 	river.AddWorker(kinds, &retention{config: config})
 	river.AddWorker(kinds, &removal{config: config})
+	queues := map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: workers}}
+	if config.Mail != nil {
+		river.AddWorker(kinds, &mailer{config: config})
+		queues[mailqueue.Name] = river.QueueConfig{MaxWorkers: mailWorkers}
+	}
 	client, err := river.NewClient(config.Stores.DB.JobDriver(), &river.Config{
 		Workers:      kinds,
 		PeriodicJobs: []*river.PeriodicJob{retentionSchedule(), removalSchedule()},
-		Queues:       map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: workers}},
+		Queues:       queues,
 		// Each minute leaves a row.
 		CompletedJobRetentionPeriod: time.Hour,
 		// Listening would take a second direct connection from each replica, and no job minds two seconds.

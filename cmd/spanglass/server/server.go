@@ -21,6 +21,7 @@ import (
 	"example.com/spanglass/api/admin"
 	"example.com/spanglass/cmd/spanglass/jobs"
 	"example.com/spanglass/connectors/egress"
+	"example.com/spanglass/connectors/smtp"
 	"example.com/spanglass/internal/clientaddr"
 	"example.com/spanglass/internal/memory"
 	"example.com/spanglass/internal/observe"
@@ -58,6 +59,8 @@ type Config struct {
 	OAuth   OAuth
 	// Provider is nil without single sign-on.
 	Provider *signin.Provider
+	// Mail is nil without SMTP.
+	Mail *smtp.Sender
 	// TrustedProxies are the peers whose X-Forwarded-For is believed.
 	TrustedProxies []netip.Prefix
 	Tracer         trace.Tracer
@@ -118,6 +121,11 @@ func New(config Config) (*Server, error) {
 
 	stores := tenancy.NewStores(config.DB, config.Keys, config.Network)
 	stores.People = person.NewStore(config.DB, config.Keys, config.People)
+	if config.Mail != nil {
+		if err := stores.EnableMail(); err != nil {
+			return nil, err
+		}
+	}
 	tenants := access.NewDirectory(stores)
 	runner := tool.NewRunner(tool.Config{
 		Catalog: tool.NewCatalog(config.Toolsets...), Tenants: tenants, Audit: s.audit,
@@ -132,6 +140,7 @@ func New(config Config) (*Server, error) {
 	s.jobs, err = jobs.NewRunner(jobs.Config{
 		Stores: stores, Log: config.Log, AuditRetention: config.AuditRetention, Tools: runner, Tenants: tenants,
 		Network: config.Network, PublicURL: config.PublicURL, Now: config.Now, WatchPeriod: config.WatchPeriod,
+		Mail: config.Mail,
 	})
 	if err != nil {
 		return nil, err
@@ -150,6 +159,7 @@ func New(config Config) (*Server, error) {
 		Clients:        oauthclient.NewDirectory(stores.Clients, config.Network.Guard, config.OAuth.DocumentRoots),
 		AuditRetention: config.AuditRetention,
 		Provider:       config.Provider,
+		Export:         admin.Exporter(stores, tenants),
 	})
 	routes.OAuth = oauthConfig(config, stores, routes)
 	s.router = api.NewRouter(routes)

@@ -12,13 +12,15 @@ SELECT FROM grants WHERE org_id = $1 AND id = $2 FOR UPDATE;
 
 -- The time is the database's, so that replicas whose clocks differ agree on a window.
 -- name: GetGrant :one
-SELECT sqlc.embed(grants), role, team_ids, email, slug, coalesce(teams.name, '')::text AS team, now()::timestamptz AS now
+SELECT sqlc.embed(grants), role, team_ids, email, slug, coalesce(teams.name, '')::text AS team, now()::timestamptz AS now,
+    sso_at, coalesce((SELECT fresh_seconds FROM sso_providers p WHERE p.org_id = grants.org_id AND required), 0)::integer AS fresh_seconds
 FROM grants JOIN memberships USING (org_id, person_id) JOIN people ON people.id = grants.person_id JOIN orgs ON orgs.id = grants.org_id
 LEFT JOIN teams ON teams.org_id = grants.org_id AND teams.id::text = grants.restrictions ->> 'team'
 WHERE grants.org_id = $1 AND grants.id = $2;
 
 -- name: ListGrants :many
-SELECT sqlc.embed(grants), role, team_ids, email, slug, coalesce(teams.name, '')::text AS team, now()::timestamptz AS now
+SELECT sqlc.embed(grants), role, team_ids, email, slug, coalesce(teams.name, '')::text AS team, now()::timestamptz AS now,
+    sso_at, coalesce((SELECT fresh_seconds FROM sso_providers p WHERE p.org_id = grants.org_id AND required), 0)::integer AS fresh_seconds
 FROM grants JOIN memberships USING (org_id, person_id) JOIN people ON people.id = grants.person_id JOIN orgs ON orgs.id = grants.org_id
 LEFT JOIN teams ON teams.org_id = grants.org_id AND teams.id::text = grants.restrictions ->> 'team'
 WHERE grants.org_id = @org_id AND (grants.person_id = @person_id OR @everyones::boolean) AND renewed_at IS NOT NULL

@@ -86,20 +86,23 @@ func (q *Queries) FindPresentedGrant(ctx context.Context, hash []byte) (FindPres
 }
 
 const getGrant = `-- name: GetGrant :one
-SELECT grants.org_id, grants.id, grants.person_id, grants.client_id, grants.client_name, grants.client_secret_hash, grants.redirect_uri, grants.pinned, grants.scopes, grants.restrictions, grants.code_hash, grants.code_challenge, grants.family_hash, grants.refresh_hash, grants.salt, grants.rotations, grants.renewed_at, grants.created_at, grants.default_instance_id, role, team_ids, email, slug, coalesce(teams.name, '')::text AS team, now()::timestamptz AS now
+SELECT grants.org_id, grants.id, grants.person_id, grants.client_id, grants.client_name, grants.client_secret_hash, grants.redirect_uri, grants.pinned, grants.scopes, grants.restrictions, grants.code_hash, grants.code_challenge, grants.family_hash, grants.refresh_hash, grants.salt, grants.rotations, grants.renewed_at, grants.created_at, grants.default_instance_id, role, team_ids, email, slug, coalesce(teams.name, '')::text AS team, now()::timestamptz AS now,
+    sso_at, coalesce((SELECT fresh_seconds FROM sso_providers p WHERE p.org_id = grants.org_id AND required), 0)::integer AS fresh_seconds
 FROM grants JOIN memberships USING (org_id, person_id) JOIN people ON people.id = grants.person_id JOIN orgs ON orgs.id = grants.org_id
 LEFT JOIN teams ON teams.org_id = grants.org_id AND teams.id::text = grants.restrictions ->> 'team'
 WHERE grants.org_id = $1 AND grants.id = $2
 `
 
 type GetGrantRow struct {
-	Grant   Grant
-	Role    string
-	TeamIDS []uuid.UUID
-	Email   string
-	Slug    string
-	Team    string
-	Now     time.Time
+	Grant        Grant
+	Role         string
+	TeamIDS      []uuid.UUID
+	Email        string
+	Slug         string
+	Team         string
+	Now          time.Time
+	SsoAt        *time.Time
+	FreshSeconds int32
 }
 
 // The time is the database's, so that replicas whose clocks differ agree on a window.
@@ -132,12 +135,15 @@ func (q *Queries) GetGrant(ctx context.Context, orgID uuid.UUID, iD uuid.UUID) (
 		&i.Slug,
 		&i.Team,
 		&i.Now,
+		&i.SsoAt,
+		&i.FreshSeconds,
 	)
 	return i, err
 }
 
 const listGrants = `-- name: ListGrants :many
-SELECT grants.org_id, grants.id, grants.person_id, grants.client_id, grants.client_name, grants.client_secret_hash, grants.redirect_uri, grants.pinned, grants.scopes, grants.restrictions, grants.code_hash, grants.code_challenge, grants.family_hash, grants.refresh_hash, grants.salt, grants.rotations, grants.renewed_at, grants.created_at, grants.default_instance_id, role, team_ids, email, slug, coalesce(teams.name, '')::text AS team, now()::timestamptz AS now
+SELECT grants.org_id, grants.id, grants.person_id, grants.client_id, grants.client_name, grants.client_secret_hash, grants.redirect_uri, grants.pinned, grants.scopes, grants.restrictions, grants.code_hash, grants.code_challenge, grants.family_hash, grants.refresh_hash, grants.salt, grants.rotations, grants.renewed_at, grants.created_at, grants.default_instance_id, role, team_ids, email, slug, coalesce(teams.name, '')::text AS team, now()::timestamptz AS now,
+    sso_at, coalesce((SELECT fresh_seconds FROM sso_providers p WHERE p.org_id = grants.org_id AND required), 0)::integer AS fresh_seconds
 FROM grants JOIN memberships USING (org_id, person_id) JOIN people ON people.id = grants.person_id JOIN orgs ON orgs.id = grants.org_id
 LEFT JOIN teams ON teams.org_id = grants.org_id AND teams.id::text = grants.restrictions ->> 'team'
 WHERE grants.org_id = $1 AND (grants.person_id = $2 OR $3::boolean) AND renewed_at IS NOT NULL
@@ -145,13 +151,15 @@ ORDER BY renewed_at DESC, grants.id
 `
 
 type ListGrantsRow struct {
-	Grant   Grant
-	Role    string
-	TeamIDS []uuid.UUID
-	Email   string
-	Slug    string
-	Team    string
-	Now     time.Time
+	Grant        Grant
+	Role         string
+	TeamIDS      []uuid.UUID
+	Email        string
+	Slug         string
+	Team         string
+	Now          time.Time
+	SsoAt        *time.Time
+	FreshSeconds int32
 }
 
 func (q *Queries) ListGrants(ctx context.Context, orgID uuid.UUID, personID uuid.UUID, everyones bool) ([]ListGrantsRow, error) {
@@ -189,6 +197,8 @@ func (q *Queries) ListGrants(ctx context.Context, orgID uuid.UUID, personID uuid
 			&i.Slug,
 			&i.Team,
 			&i.Now,
+			&i.SsoAt,
+			&i.FreshSeconds,
 		); err != nil {
 			return nil, err
 		}

@@ -29,11 +29,11 @@ UPDATE memberships SET role = $3 WHERE org_id = $1 AND person_id = $2;
 DELETE FROM memberships WHERE org_id = $1 AND person_id = $2 RETURNING role, created_at, team_ids;
 
 -- name: CreateInvitation :exec
-INSERT INTO invitations (org_id, email, role, hash, inviter_id, inviter_name, expires_at, team_ids)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8);
+INSERT INTO invitations (org_id, email, role, hash, inviter_id, inviter_name, expires_at, team_ids, id)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
 
 -- name: GetPresentedInvitation :one
-SELECT org_id, slug FROM invitations JOIN orgs ON orgs.id = org_id WHERE hash = $1;
+SELECT org_id, slug FROM invitations JOIN orgs ON orgs.id = org_id WHERE hash = @hash OR mailed_hash = @hash;
 
 -- An invitation made with a token ends with that token.
 -- name: ListInvitations :many
@@ -44,9 +44,6 @@ SELECT * FROM invitations WHERE invitations.org_id = $1 AND invitations.expires_
 
 -- name: DeleteInvitation :exec
 DELETE FROM invitations WHERE org_id = $1 AND (email = $2 OR expires_at <= now());
-
--- name: DeleteInvitationsBy :exec
-DELETE FROM invitations WHERE org_id = $1 AND inviter_id = $2;
 
 -- name: EnterPerson :exec
 SELECT set_config('spanglass.person', sqlc.arg(person_id)::uuid::text, true);

@@ -45,8 +45,8 @@ func (q *Queries) CountOwners(ctx context.Context, orgID uuid.UUID) (int64, erro
 }
 
 const createInvitation = `-- name: CreateInvitation :exec
-INSERT INTO invitations (org_id, email, role, hash, inviter_id, inviter_name, expires_at, team_ids)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+INSERT INTO invitations (org_id, email, role, hash, inviter_id, inviter_name, expires_at, team_ids, id)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 `
 
 type CreateInvitationParams struct {
@@ -58,6 +58,7 @@ type CreateInvitationParams struct {
 	InviterName string
 	ExpiresAt   time.Time
 	TeamIDS     []uuid.UUID
+	ID          uuid.UUID
 }
 
 func (q *Queries) CreateInvitation(ctx context.Context, arg CreateInvitationParams) error {
@@ -70,6 +71,7 @@ func (q *Queries) CreateInvitation(ctx context.Context, arg CreateInvitationPara
 		arg.InviterName,
 		arg.ExpiresAt,
 		arg.TeamIDS,
+		arg.ID,
 	)
 	return err
 }
@@ -80,15 +82,6 @@ DELETE FROM invitations WHERE org_id = $1 AND (email = $2 OR expires_at <= now()
 
 func (q *Queries) DeleteInvitation(ctx context.Context, orgID uuid.UUID, email string) error {
 	_, err := q.db.Exec(ctx, deleteInvitation, orgID, email)
-	return err
-}
-
-const deleteInvitationsBy = `-- name: DeleteInvitationsBy :exec
-DELETE FROM invitations WHERE org_id = $1 AND inviter_id = $2
-`
-
-func (q *Queries) DeleteInvitationsBy(ctx context.Context, orgID uuid.UUID, inviterID uuid.UUID) error {
-	_, err := q.db.Exec(ctx, deleteInvitationsBy, orgID, inviterID)
 	return err
 }
 
@@ -140,7 +133,7 @@ func (q *Queries) EnterPerson(ctx context.Context, personID uuid.UUID) error {
 }
 
 const getMember = `-- name: GetMember :one
-SELECT people.id, people.email, people.verified, people.password_hash, people.created_at, role, team_ids, memberships.created_at FROM memberships JOIN people ON people.id = person_id
+SELECT people.id, people.email, people.verified, people.password_hash, people.created_at, people.home_org_id, role, team_ids, memberships.created_at FROM memberships JOIN people ON people.id = person_id
 WHERE org_id = $1 AND email = $2
 `
 
@@ -160,6 +153,7 @@ func (q *Queries) GetMember(ctx context.Context, orgID uuid.UUID, email string) 
 		&i.Person.Verified,
 		&i.Person.PasswordHash,
 		&i.Person.CreatedAt,
+		&i.Person.HomeOrgID,
 		&i.Role,
 		&i.TeamIDS,
 		&i.CreatedAt,
@@ -168,7 +162,7 @@ func (q *Queries) GetMember(ctx context.Context, orgID uuid.UUID, email string) 
 }
 
 const getPresentedInvitation = `-- name: GetPresentedInvitation :one
-SELECT org_id, slug FROM invitations JOIN orgs ON orgs.id = org_id WHERE hash = $1
+SELECT org_id, slug FROM invitations JOIN orgs ON orgs.id = org_id WHERE hash = $1 OR mailed_hash = $1
 `
 
 type GetPresentedInvitationRow struct {
@@ -200,7 +194,7 @@ func (q *Queries) GetStanding(ctx context.Context, orgID uuid.UUID, personID uui
 }
 
 const listInvitations = `-- name: ListInvitations :many
-SELECT org_id, email, role, hash, inviter_id, inviter_name, expires_at, team_ids FROM invitations WHERE invitations.org_id = $1 AND invitations.expires_at > now() AND NOT EXISTS (
+SELECT org_id, email, role, hash, inviter_id, inviter_name, expires_at, team_ids, id, mailed_hash FROM invitations WHERE invitations.org_id = $1 AND invitations.expires_at > now() AND NOT EXISTS (
     SELECT 1 FROM tokens WHERE tokens.org_id = invitations.org_id AND tokens.id = inviter_id
         AND (revoked_at IS NOT NULL OR tokens.expires_at <= now())
 ) ORDER BY email
@@ -225,6 +219,8 @@ func (q *Queries) ListInvitations(ctx context.Context, orgID uuid.UUID) ([]Invit
 			&i.InviterName,
 			&i.ExpiresAt,
 			&i.TeamIDS,
+			&i.ID,
+			&i.MailedHash,
 		); err != nil {
 			return nil, err
 		}
@@ -237,7 +233,7 @@ func (q *Queries) ListInvitations(ctx context.Context, orgID uuid.UUID) ([]Invit
 }
 
 const listMembers = `-- name: ListMembers :many
-SELECT people.id, people.email, people.verified, people.password_hash, people.created_at, role, team_ids, memberships.created_at FROM memberships JOIN people ON people.id = person_id
+SELECT people.id, people.email, people.verified, people.password_hash, people.created_at, people.home_org_id, role, team_ids, memberships.created_at FROM memberships JOIN people ON people.id = person_id
 WHERE org_id = $1 ORDER BY email
 `
 
@@ -263,6 +259,7 @@ func (q *Queries) ListMembers(ctx context.Context, orgID uuid.UUID) ([]ListMembe
 			&i.Person.Verified,
 			&i.Person.PasswordHash,
 			&i.Person.CreatedAt,
+			&i.Person.HomeOrgID,
 			&i.Role,
 			&i.TeamIDS,
 			&i.CreatedAt,

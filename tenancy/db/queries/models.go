@@ -228,6 +228,8 @@ type Invitation struct {
 	InviterName string
 	ExpiresAt   time.Time
 	TeamIDS     []uuid.UUID
+	ID          uuid.UUID
+	MailedHash  []byte
 }
 
 type OauthClient struct {
@@ -260,6 +262,7 @@ type Person struct {
 	Verified     bool
 	PasswordHash string
 	CreatedAt    time.Time
+	HomeOrgID    *uuid.UUID
 }
 
 type Plan struct {
@@ -294,6 +297,19 @@ type SigningKey struct {
 	SealedSeed []byte
 	CreatedAt  time.Time
 	RetiredAt  *time.Time
+}
+
+type SsoProvider struct {
+	OrgID        uuid.UUID
+	ID           uuid.UUID
+	Version      int32
+	Issuer       string
+	ClientID     string
+	SealedSecret []byte
+	GroupsClaim  string
+	Rules        []byte
+	Required     bool
+	FreshSeconds int32
 }
 
 type Team struct {

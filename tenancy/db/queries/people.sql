@@ -2,7 +2,16 @@
 INSERT INTO people (id, email, verified, password_hash) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING *;
 
 -- name: GetPersonByEmail :one
-SELECT * FROM people WHERE email = $1;
+SELECT * FROM people WHERE email = $1 AND home_org_id IS NULL;
+
+-- name: GetPerson :one
+SELECT * FROM people WHERE id = $1;
+
+-- name: VerifyPerson :exec
+UPDATE people SET verified = true WHERE id = $1;
+
+-- name: DeletePerson :exec
+DELETE FROM people WHERE id = $1;
 
 -- name: LockPerson :one
 SELECT * FROM people WHERE id = $1 FOR NO KEY UPDATE;

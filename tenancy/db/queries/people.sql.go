@@ -19,7 +19,7 @@ func (q *Queries) AddIdentity(ctx context.Context, issuer string, subject string
 }
 
 const createPerson = `-- name: CreatePerson :one
-INSERT INTO people (id, email, verified, password_hash) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING id, email, verified, password_hash, created_at
+INSERT INTO people (id, email, verified, password_hash) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING id, email, verified, password_hash, created_at, home_org_id
 `
 
 type CreatePersonParams struct {
@@ -43,6 +43,7 @@ func (q *Queries) CreatePerson(ctx context.Context, arg CreatePersonParams) (Per
 		&i.Verified,
 		&i.PasswordHash,
 		&i.CreatedAt,
+		&i.HomeOrgID,
 	)
 	return i, err
 }
@@ -56,8 +57,35 @@ func (q *Queries) DeleteIdentities(ctx context.Context, personID uuid.UUID) erro
 	return err
 }
 
+const deletePerson = `-- name: DeletePerson :exec
+DELETE FROM people WHERE id = $1
+`
+
+func (q *Queries) DeletePerson(ctx context.Context, id uuid.UUID) error {
+	_, err := q.db.Exec(ctx, deletePerson, id)
+	return err
+}
+
+const getPerson = `-- name: GetPerson :one
+SELECT id, email, verified, password_hash, created_at, home_org_id FROM people WHERE id = $1
+`
+
+func (q *Queries) GetPerson(ctx context.Context, id uuid.UUID) (Person, error) {
+	row := q.db.QueryRow(ctx, getPerson, id)
+	var i Person
+	err := row.Scan(
+		&i.ID,
+		&i.Email,
+		&i.Verified,
+		&i.PasswordHash,
+		&i.CreatedAt,
+		&i.HomeOrgID,
+	)
+	return i, err
+}
+
 const getPersonByEmail = `-- name: GetPersonByEmail :one
-SELECT id, email, verified, password_hash, created_at FROM people WHERE email = $1
+SELECT id, email, verified, password_hash, created_at, home_org_id FROM people WHERE email = $1 AND home_org_id IS NULL
 `
 
 func (q *Queries) GetPersonByEmail(ctx context.Context, email string) (Person, error) {
@@ -69,12 +97,13 @@ func (q *Queries) GetPersonByEmail(ctx context.Context, email string) (Person, e
 		&i.Verified,
 		&i.PasswordHash,
 		&i.CreatedAt,
+		&i.HomeOrgID,
 	)
 	return i, err
 }
 
 const getPersonByIdentity = `-- name: GetPersonByIdentity :one
-SELECT people.id, people.email, people.verified, people.password_hash, people.created_at FROM people JOIN identities ON person_id = people.id WHERE issuer = $1 AND subject = $2
+SELECT people.id, people.email, people.verified, people.password_hash, people.created_at, people.home_org_id FROM people JOIN identities ON person_id = people.id WHERE issuer = $1 AND subject = $2
 `
 
 func (q *Queries) GetPersonByIdentity(ctx context.Context, issuer string, subject string) (Person, error) {
@@ -86,6 +115,7 @@ func (q *Queries) GetPersonByIdentity(ctx context.Context, issuer string, subjec
 		&i.Verified,
 		&i.PasswordHash,
 		&i.CreatedAt,
+		&i.HomeOrgID,
 	)
 	return i, err
 }
@@ -115,7 +145,7 @@ func (q *Queries) ListIssuers(ctx context.Context, personID uuid.UUID) ([]string
 }
 
 const lockPerson = `-- name: LockPerson :one
-SELECT id, email, verified, password_hash, created_at FROM people WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, email, verified, password_hash, created_at, home_org_id FROM people WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockPerson(ctx context.Context, id uuid.UUID) (Person, error) {
@@ -127,6 +157,7 @@ func (q *Queries) LockPerson(ctx context.Context, id uuid.UUID) (Person, error) 
 		&i.Verified,
 		&i.PasswordHash,
 		&i.CreatedAt,
+		&i.HomeOrgID,
 	)
 	return i, err
 }
@@ -137,5 +168,14 @@ UPDATE people SET verified = $2, password_hash = $3 WHERE id = $1
 
 func (q *Queries) UpdatePerson(ctx context.Context, iD uuid.UUID, verified bool, passwordHash string) error {
 	_, err := q.db.Exec(ctx, updatePerson, iD, verified, passwordHash)
+	return err
+}
+
+const verifyPerson = `-- name: VerifyPerson :exec
+UPDATE people SET verified = true WHERE id = $1
+`
+
+func (q *Queries) VerifyPerson(ctx context.Context, id uuid.UUID) error {
+	_, err := q.db.Exec(ctx, verifyPerson, id)
 	return err
 }

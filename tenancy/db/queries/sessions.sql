@@ -1,8 +1,8 @@
 -- name: CreateSession :exec
-INSERT INTO sessions (hash, person_id, expires_at) VALUES ($1, $2, $3);
+INSERT INTO sessions (hash, person_id, expires_at, org_id) VALUES ($1, $2, $3, $4);
 
 -- name: GetSessionPerson :one
-SELECT people.* FROM people JOIN sessions ON person_id = people.id WHERE hash = $1 AND expires_at > now();
+SELECT sqlc.embed(people), org_id FROM people JOIN sessions ON person_id = people.id WHERE hash = $1 AND expires_at > now();
 
 -- name: GetSessionExpiry :one
 SELECT expires_at FROM sessions WHERE hash = $1;
@@ -13,15 +13,18 @@ DELETE FROM sessions WHERE hash = $1;
 -- name: DeleteSessions :exec
 DELETE FROM sessions WHERE person_id = $1;
 
+-- name: DeleteOrgSessions :exec
+DELETE FROM sessions WHERE person_id = @person_id AND org_id = @org_id::uuid;
+
 -- name: SweepSessions :exec
 DELETE FROM sessions WHERE hash IN (SELECT hash FROM sessions WHERE expires_at <= now() LIMIT 100 FOR UPDATE SKIP LOCKED);
 
 -- name: PutLink :exec
-INSERT INTO sign_in_links (hash, person_id, resets, expires_at) VALUES ($1, $2, $3, $4)
-ON CONFLICT (person_id, resets) DO UPDATE SET hash = excluded.hash, expires_at = excluded.expires_at;
+INSERT INTO sign_in_links (hash, person_id, resets, expires_at, mailed) VALUES ($1, $2, $3, $4, $5)
+ON CONFLICT (person_id, resets) DO UPDATE SET hash = excluded.hash, expires_at = excluded.expires_at, mailed = excluded.mailed;
 
 -- name: GetLink :one
-SELECT resets, sqlc.embed(people) FROM sign_in_links JOIN people ON people.id = person_id WHERE hash = $1 AND expires_at > now();
+SELECT resets, mailed, sqlc.embed(people) FROM sign_in_links JOIN people ON people.id = person_id WHERE hash = $1 AND expires_at > now();
 
 -- name: SpendLink :execrows
 DELETE FROM sign_in_links WHERE hash = $1 AND expires_at > now();

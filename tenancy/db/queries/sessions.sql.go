@@ -31,11 +31,23 @@ func (q *Queries) CountAttempt(ctx context.Context, bucket []byte, expiresAt tim
 }
 
 const createSession = `-- name: CreateSession :exec
-INSERT INTO sessions (hash, person_id, expires_at) VALUES ($1, $2, $3)
+INSERT INTO sessions (hash, person_id, expires_at, org_id) VALUES ($1, $2, $3, $4)
 `
 
-func (q *Queries) CreateSession(ctx context.Context, hash []byte, personID uuid.UUID, expiresAt time.Time) error {
-	_, err := q.db.Exec(ctx, createSession, hash, personID, expiresAt)
+type CreateSessionParams struct {
+	Hash      []byte
+	PersonID  uuid.UUID
+	ExpiresAt time.Time
+	OrgID     *uuid.UUID
+}
+
+func (q *Queries) CreateSession(ctx context.Context, arg CreateSessionParams) error {
+	_, err := q.db.Exec(ctx, createSession,
+		arg.Hash,
+		arg.PersonID,
+		arg.ExpiresAt,
+		arg.OrgID,
+	)
 	return err
 }
 
@@ -45,6 +57,15 @@ DELETE FROM sign_in_links WHERE person_id = $1
 
 func (q *Queries) DeleteLinks(ctx context.Context, personID uuid.UUID) error {
 	_, err := q.db.Exec(ctx, deleteLinks, personID)
+	return err
+}
+
+const deleteOrgSessions = `-- name: DeleteOrgSessions :exec
+DELETE FROM sessions WHERE person_id = $1 AND org_id = $2::uuid
+`
+
+func (q *Queries) DeleteOrgSessions(ctx context.Context, personID uuid.UUID, orgID uuid.UUID) error {
+	_, err := q.db.Exec(ctx, deleteOrgSessions, personID, orgID)
 	return err
 }
 
@@ -67,11 +88,12 @@ func (q *Queries) DeleteSessions(ctx context.Context, personID uuid.UUID) error 
 }
 
 const getLink = `-- name: GetLink :one
-SELECT resets, people.id, people.email, people.verified, people.password_hash, people.created_at FROM sign_in_links JOIN people ON people.id = person_id WHERE hash = $1 AND expires_at > now()
+SELECT resets, mailed, people.id, people.email, people.verified, people.password_hash, people.created_at, people.home_org_id FROM sign_in_links JOIN people ON people.id = person_id WHERE hash = $1 AND expires_at > now()
 `
 
 type GetLinkRow struct {
 	Resets bool
+	Mailed bool
 	Person Person
 }
 
@@ -80,11 +102,13 @@ func (q *Queries) GetLink(ctx context.Context, hash []byte) (GetLinkRow, error) 
 	var i GetLinkRow
 	err := row.Scan(
 		&i.Resets,
+		&i.Mailed,
 		&i.Person.ID,
 		&i.Person.Email,
 		&i.Person.Verified,
 		&i.Person.PasswordHash,
 		&i.Person.CreatedAt,
+		&i.Person.HomeOrgID,
 	)
 	return i, err
 }
@@ -101,25 +125,32 @@ func (q *Queries) GetSessionExpiry(ctx context.Context, hash []byte) (time.Time,
 }
 
 const getSessionPerson = `-- name: GetSessionPerson :one
-SELECT people.id, people.email, people.verified, people.password_hash, people.created_at FROM people JOIN sessions ON person_id = people.id WHERE hash = $1 AND expires_at > now()
+SELECT people.id, people.email, people.verified, people.password_hash, people.created_at, people.home_org_id, org_id FROM people JOIN sessions ON person_id = people.id WHERE hash = $1 AND expires_at > now()
 `
 
-func (q *Queries) GetSessionPerson(ctx context.Context, hash []byte) (Person, error) {
+type GetSessionPersonRow struct {
+	Person Person
+	OrgID  *uuid.UUID
+}
+
+func (q *Queries) GetSessionPerson(ctx context.Context, hash []byte) (GetSessionPersonRow, error) {
 	row := q.db.QueryRow(ctx, getSessionPerson, hash)
-	var i Person
+	var i GetSessionPersonRow
 	err := row.Scan(
-		&i.ID,
-		&i.Email,
-		&i.Verified,
-		&i.PasswordHash,
-		&i.CreatedAt,
+		&i.Person.ID,
+		&i.Person.Email,
+		&i.Person.Verified,
+		&i.Person.PasswordHash,
+		&i.Person.CreatedAt,
+		&i.Person.HomeOrgID,
+		&i.OrgID,
 	)
 	return i, err
 }
 
 const putLink = `-- name: PutLink :exec
-INSERT INTO sign_in_links (hash, person_id, resets, expires_at) VALUES ($1, $2, $3, $4)
-ON CONFLICT (person_id, resets) DO UPDATE SET hash = excluded.hash, expires_at = excluded.expires_at
+INSERT INTO sign_in_links (hash, person_id, resets, expires_at, mailed) VALUES ($1, $2, $3, $4, $5)
+ON CONFLICT (person_id, resets) DO UPDATE SET hash = excluded.hash, expires_at = excluded.expires_at, mailed = excluded.mailed
 `
 
 type PutLinkParams struct {
@@ -127,6 +158,7 @@ type PutLinkParams struct {
 	PersonID  uuid.UUID
 	Resets    bool
 	ExpiresAt time.Time
+	Mailed    bool
 }
 
 func (q *Queries) PutLink(ctx context.Context, arg PutLinkParams) error {
@@ -135,6 +167,7 @@ func (q *Queries) PutLink(ctx context.Context, arg PutLinkParams) error {
 		arg.PersonID,
 		arg.Resets,
 		arg.ExpiresAt,
+		arg.Mailed,
 	)
 	return err
 }
