@@ -36,6 +36,8 @@ services:
       SPANGLASS_OIDC_CLIENT_ID:
       SPANGLASS_OIDC_CLIENT_SECRET:
       SPANGLASS_OIDC_NAME:
+      SPANGLASS_SMTP_URL:
+      SPANGLASS_MAIL_FROM:
     ports: ["127.0.0.1:8080:8080"]
     depends_on:
       postgres: {condition: service_healthy}

@@ -1,4 +1,4 @@
-# An install with an ingress, Redis, single sign-on, and backends on a private network.
+# An install with an ingress, Redis, mail, single sign-on, and backends on a private network.
 image: {repository: registry.example.com/spanglass, tag: 1.2.3}
 publicURL: https://spanglass.example.com
 secrets:
@@ -6,6 +6,8 @@ secrets:
   masterKey: {name: spanglass}
   redisURL: {name: spanglass}
   oidcClientSecret: {name: spanglass}
+  smtpURL: {name: spanglass}
+mailFrom: Spanglass <spanglass@example.com>
 env:
   SPANGLASS_OIDC_ISSUER: https://login.example.com
   SPANGLASS_OIDC_CLIENT_ID: spanglass

@@ -17,6 +17,11 @@ secrets:
   # Without it, each replica counts rate limits for itself.
   redisURL: {name: "", key: redis-url}
   oidcClientSecret: {name: "", key: oidc-client-secret}
+  # Such as smtp://user:password@host:587. Without it, no mail is sent.
+  smtpURL: {name: "", key: smtp-url}
+
+# Who mail comes from. Required with secrets.smtpURL.
+mailFrom: ""
 
 # Non-public ranges that every organisation may reach. The network policy opens them too.
 egressAllow: []
@@ -59,7 +64,7 @@ networkPolicy:
   # Peers that may reach /metrics and /debug/pprof, which have no authentication. None means nobody.
   opsFrom: []
   # What may be reached besides DNS, public addresses and egressAllow. Narrow these to your Postgres and Redis, and add
-  # the ranges that `spanglass org egress` allows, a private identity provider and an OTLP collector.
+  # the ranges that `spanglass org egress` allows, a private identity provider or mail server, and an OTLP collector.
   egress:
     - ports: [{port: 5432}, {port: 6379}]
 

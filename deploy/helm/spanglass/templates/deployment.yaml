@@ -76,6 +76,11 @@ spec:
             {{- include "spanglass.secret" (list "SPANGLASS_MASTER_KEY" .Values.secrets.masterKey) | indent 12 }}
             {{- include "spanglass.secret" (list "SPANGLASS_REDIS_URL" .Values.secrets.redisURL) | indent 12 }}
             {{- include "spanglass.secret" (list "SPANGLASS_OIDC_CLIENT_SECRET" .Values.secrets.oidcClientSecret) | indent 12 }}
+            {{- if or .Values.secrets.smtpURL.name .Values.mailFrom }}
+            {{- $_ := required "mailFrom needs secrets.smtpURL.name, a Secret that holds the SMTP URL" .Values.secrets.smtpURL.name }}
+            - {name: SPANGLASS_MAIL_FROM, value: {{ required "set mailFrom to the address that mail comes from" .Values.mailFrom | quote }}}
+            {{- include "spanglass.secret" (list "SPANGLASS_SMTP_URL" .Values.secrets.smtpURL) | indent 12 }}
+            {{- end }}
           # A replica answers only once it has migrated, for which it may wait ten minutes on another.
           startupProbe:
             httpGet: {path: /healthz, port: http}
