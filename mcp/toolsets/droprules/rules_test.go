@@ -165,7 +165,7 @@ func life(t *testing.T, s site) {
 		t.Fatalf("after a dry run the feed is %q", feed)
 	}
 	s.apply(t, "add_drop_rule", noDebug(), first).WantOK(t)
-	s.apply(t, "add_drop_rule", noDebug(), second).WantError(t, fault.Conflict, "already a drop rule")
+	s.apply(t, "add_drop_rule", noDebug(), second).WantError(t, fault.Conflict, "no longer", "already a drop rule")
 	// The feed has been fetched, but not since the rule was added.
 	if rules := s.rules(t); !slices.Equal(rules, []listed{{"no-debug", "active", "never"}}) {
 		t.Errorf("the rules are %v", rules)
@@ -195,7 +195,7 @@ func life(t *testing.T, s site) {
 	admin.Post(t, "/o/"+s.Slug+"/drop-rules/delete", url.Values{"id": {stored[0].ID.String()}})
 	s.agent.Call(t, "add_drop_rule", droprules.Set().Tools[1].ExampleArguments).WantOK(t)
 	testenv.Decode[args](t, s.Script(t).Send(t, http.MethodPost, "/drop-rules", noDebug()), http.StatusCreated)
-	s.apply(t, "delete_drop_rule", args{"name": "NO-DEBUG"}, stale).WantError(t, fault.Conflict, "replaced")
+	s.apply(t, "delete_drop_rule", args{"name": "NO-DEBUG"}, stale).WantError(t, fault.Conflict, "no longer", "replaced")
 	s.agent.Call(t, "delete_drop_rule", args{"name": "no-debgu"}).WantError(t, fault.NotFound, `Did you mean "no-debug"`)
 }
 
