@@ -87,7 +87,7 @@ func namesCausesWithoutSecrets(t *testing.T, shared *testenv.Server) {
 		`["` + secret + `"]`:                 "must be a JSON object",
 		`{"secret":["` + secret + `"]}`:      "secret must be a string",
 		`{"secret":"` + secret + `","secret":"b"}`:                                          `given twice, at field "secret"`,
-		`{"password":"` + secret + `"}`:                                                     `no field "password"; the fields are kind, url, instance, auth, secret`,
+		`{"password":"` + secret + `"}`:                                                     `no field "password"; the fields are kind, url, instance, tunnel, auth, secret`,
 		`{"headers":"X-Key: ` + secret + `"}`:                                               "headers must be an object",
 		`{"headers":{"X-Key: ` + secret + `":1}}`:                                           "headers must hold only strings",
 		`{"no_check":"` + secret + `"}`:                                                     "no_check must be true or false",

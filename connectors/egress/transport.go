@@ -26,7 +26,7 @@ type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
 
 // connections sends the requests of one Client: to its backend, and perhaps to a token endpoint.
 type connections struct {
-	dial Dialer
+	dial      Dialer
 	tunnelled bool
 	// tls is nil unless the datasource has a CA or a client certificate.
 	tls  *tls.Config

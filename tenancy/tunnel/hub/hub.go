@@ -62,10 +62,12 @@ func (w *way) isRelay() bool { return w.inUse == nil }
 
 // New returns a hub that holds no connection yet. keys may be nil if it will never dial.
 func New(store *tunnel.Store, keys *secret.Keyring, log *slog.Logger) *Hub {
-	h := &Hub{store: store, keys: keys, log: log, id: uuid.New(), ways: map[place][]*way{}}
-	h.life, h.stop = context.WithCancel(context.Background())
-	h.grace, h.giveUp = context.WithCancel(context.Background())
-	return h
+	life, stop := context.WithCancel(context.Background())
+	grace, giveUp := context.WithCancel(context.Background())
+	return &Hub{
+		store: store, keys: keys, log: log, id: uuid.New(), ways: map[place][]*way{},
+		life: life, stop: stop, grace: grace, giveUp: giveUp,
+	}
 }
 
 // start runs work that Stop waits for. It reports false, and runs nothing, once the hub is stopping.
