@@ -28,7 +28,9 @@ func (p pair) manage(t *testing.T) {
 		`"allow":["loki.internal:3100","10.2.0.0/24:9090"]`, fmt.Sprintf(`"version":%q`, version.String()))
 
 	second := send(t, admin, "POST", "/tunnels/office/rotate", nil, 200, `"connected":false`)["token"].(string)
-	testenv.Await(t, running.Ended)
+	if testenv.Await(t, running.Ended) == nil {
+		t.Error("the client with the old token ended without an error")
+	}
 	p.near.TunnelClient(t, second, "loki.internal:3100").Stop()
 	send(t, admin, "DELETE", "/tunnels/office", nil, 204)
 

@@ -47,7 +47,7 @@ func (s *stream) open(ctx context.Context, address string) error {
 		Header: http.Header{}, Body: s.body, ContentLength: -1,
 	}
 	keep := context.AfterFunc(ctx, s.end)
-	reply, err := s.link.conn.RoundTrip(request.WithContext(s.life)) //nolint:bodyclose // when life ends
+	reply, err := s.link.conn.RoundTrip(request.WithContext(s.life))
 	if err == nil {
 		// Closing may have to wait for a stuck client, and whoever closes a stream must not.
 		context.AfterFunc(s.life, func() { _ = reply.Body.Close() })
@@ -79,7 +79,7 @@ func (s *stream) Read(into []byte) (int, error) {
 		return n, nil
 	case s.life.Err() != nil:
 		return n, context.Cause(s.life)
-	case err != io.EOF: //nolint:errorlint // only the stream's own end is the backend's
+	case err != io.EOF: // only the stream's own end is the backend's
 		return n, s.broke()
 	case s.reply.Trailer.Get(tunnelwire.ResetTrailer) != "":
 		return n, syscall.ECONNRESET

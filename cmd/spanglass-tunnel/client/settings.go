@@ -18,7 +18,7 @@ import (
 // The variables that the client is configured by.
 const (
 	URLVariable    = "SPANGLASS_URL"
-	TokenVariable  = "SPANGLASS_TUNNEL_TOKEN" //nolint:gosec // the name of a variable
+	TokenVariable  = "SPANGLASS_TUNNEL_TOKEN"
 	AllowVariable  = "SPANGLASS_TUNNEL_ALLOW"
 	CAFileVariable = "SPANGLASS_TUNNEL_CA_FILE"
 )

@@ -63,7 +63,7 @@ func (w *way) isRelay() bool { return w.inUse == nil }
 // New returns a hub that holds no connection yet. keys may be nil if it will never dial.
 func New(store *tunnel.Store, keys *secret.Keyring, log *slog.Logger) *Hub {
 	life, stop := context.WithCancel(context.Background())
-	grace, giveUp := context.WithCancel(context.Background())
+	grace, giveUp := context.WithCancel(context.Background()) //nolint:gosec // Stop calls it if it has to
 	return &Hub{
 		store: store, keys: keys, log: log, id: uuid.New(), ways: map[place][]*way{},
 		life: life, stop: stop, grace: grace, giveUp: giveUp,
