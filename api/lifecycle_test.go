@@ -42,6 +42,8 @@ func (s site) furnished(t *testing.T) *tenant {
 	}))
 	column(t, s.SuperuserURL, "INSERT INTO token_warnings SELECT org_id, id FROM tokens WHERE org_id = $1", own.ID)
 	s.TunnelClient(t, own.Tunnel(t, "connected").Token, testenv.AnyPrivate).Stop()
+	column(t, s.SuperuserURL, `INSERT INTO tunnel_leases
+		SELECT org_id, id, id, id, '', '', '', '', '{}', '', now(), now() FROM tunnels WHERE org_id = $1`, own.ID)
 	testenv.Eventually(t, testenv.Patience, "its watch has been evaluated, and its calls noted", func() bool {
 		rows := rowsOf(t, s.SuperuserURL, own.ID.String())
 		return len(rows["watch_events"]) > 0 && len(rows["token_uses"]) > 0 &&
