@@ -73,7 +73,7 @@ type view struct {
 
 var views = map[string]view{
 	"prometheus": {
-		func(b *egress.Client, terms restriction.Terms) any { return prometheus.New(b).Within(terms) },
+		func(b *egress.Client, terms restriction.Terms) any { return prometheus.New(b).Within(terms, nil) },
 		"up", `namespace=~"pay"`, `^/api/v1/(metadata\?|rules\?|query\?query=vector\(time\(\)\))$`,
 	},
 	"loki": {
@@ -151,7 +151,7 @@ func TestNoMethodOfAViewSendsWhatIsNotRestricted(t *testing.T) {
 
 func TestAViewCannotBeWidened(t *testing.T) {
 	b := serve(t, func(string) string { return "{}" })
-	wider := prometheus.New(b.Client).Within(pay).Within(restriction.Terms{{Label: "a", Values: []string{"b"}}})
+	wider := prometheus.New(b.Client).Within(pay, nil).Within(restriction.Terms{{Label: "a", Values: []string{"b"}}}, nil)
 	if _, err := wider.Query(t.Context(), "up", noon); !fault.Is(err, fault.Forbidden) || b.asked != nil {
 		t.Errorf("got %v after %q", err, b.asked)
 	}
@@ -173,7 +173,7 @@ func ignoring(path string) string {
 
 func TestListsOfABackendThatIgnoresSelectorsComeFromCheckedSeries(t *testing.T) {
 	b, ctx, all := serve(t, ignoring), t.Context(), prometheus.Selection{Window: hour}
-	metrics, logs := prometheus.New(b.Client).Within(pay), loki.New(b.Client).Within(pay)
+	metrics, logs := prometheus.New(b.Client).Within(pay, nil), loki.New(b.Client).Within(pay)
 	for got, want := range map[string]string{
 		"1 " + fmt.Sprintln(metrics.Labels(ctx, all)):               "{[app namespace] false []} <nil>",
 		"2 " + fmt.Sprintln(metrics.LabelValues(ctx, "app", all)):   "{[api] false []} <nil>",
@@ -203,7 +203,7 @@ func TestMetadataIsThatOfTheFamiliesThatATeamHas(t *testing.T) {
 		}
 		return `{"status":"success","data":["took_bucket"]}`
 	})
-	got, err := prometheus.New(b.Client).Within(pay).Metadata(t.Context(), hour)
+	got, err := prometheus.New(b.Client).Within(pay, nil).Metadata(t.Context(), hour)
 	if err != nil || len(got) != 1 || got["took"].Help != "ours" {
 		t.Errorf("got %v, %v", got, err)
 	}

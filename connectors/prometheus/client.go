@@ -14,13 +14,15 @@ import (
 	"example.com/spanglass/connectors/egress"
 	"example.com/spanglass/connectors/gate"
 	"example.com/spanglass/internal/fault"
+	"example.com/spanglass/internal/query/promql"
 )
 
 const apiPrefix = "/api/v1/"
 
 // Client reads from one backend. It is safe for concurrent use.
 type Client struct {
-	backend gate.Gate
+	backend  gate.Gate
+	rewrites *promql.Rewrites
 	*learned
 }
 

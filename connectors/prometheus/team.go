@@ -13,9 +13,9 @@ import (
 	"example.com/spanglass/internal/timespec"
 )
 
-// Within returns a client that sees only the series for which the terms hold.
-func (c *Client) Within(terms restriction.Terms) *Client {
-	return &Client{backend: c.backend.Shut(terms), learned: c.learned}
+// Within returns a client that sees only the series for which the terms hold. rewrites may be nil.
+func (c *Client) Within(terms restriction.Terms, rewrites *promql.Rewrites) *Client {
+	return &Client{backend: c.backend.Shut(terms), rewrites: rewrites, learned: c.learned}
 }
 
 // restricted returns the form to send for the caller. It lists the endpoints that a team may use.
@@ -26,7 +26,7 @@ func (c *Client) restricted(endpoint string, form url.Values) (url.Values, error
 	form = maps.Clone(form)
 	switch {
 	case endpoint == "query", endpoint == "query_range":
-		query, err := promql.Restrict(form.Get("query"), c.backend.Terms())
+		query, err := c.rewrites.Restrict(form.Get("query"), c.backend.Terms())
 		form.Set("query", query)
 		return form, err
 	case endpoint == "series", endpoint == "labels", strings.HasPrefix(endpoint, "label/"):

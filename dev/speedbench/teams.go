@@ -13,7 +13,8 @@ import (
 const mostTeamCost = 1.15
 
 // teams compares the CPU time of a call with that of the same call as a team. Each has a server of
-// its own, since time is read by process.
+// its own, since time is read by process. The calls repeat, so the restricted PromQL comes from a
+// cache: BenchmarkRestrict in its package has the cost of a new query.
 func teams(ctx context.Context, limited *site) error {
 	whole, err := limited.newSite(ctx, "no_team")
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/mask"
+	"example.com/spanglass/internal/query/promql"
 	"example.com/spanglass/internal/restriction"
 	"example.com/spanglass/tenancy"
 	"example.com/spanglass/tenancy/convention"
@@ -22,6 +23,7 @@ type Access struct {
 	who    principal.Principal
 	// restriction is that of who's team, if it has one.
 	restriction *restriction.Restriction
+	rewrites    *promql.Rewrites
 	// instance is set only by In, so it is always the tenant's own, and open to who.
 	instance datasource.Instance
 	// everywhere stands in for an instance, in the views that can span several.

@@ -110,7 +110,7 @@ func (a Access) client(kind datasource.Kind) datasource.Backend {
 	}
 	switch terms := a.TermsOf(kind); whole := client.(type) {
 	case *prometheus.Client:
-		return whole.Within(terms)
+		return whole.Within(terms, a.rewrites)
 	case *loki.Client:
 		return whole.Within(terms)
 	case *tempo.Client:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"example.com/spanglass/internal/query/promql"
 	"example.com/spanglass/tenancy"
 	"example.com/spanglass/tenancy/convention"
 	"example.com/spanglass/tenancy/datasource"
@@ -21,14 +22,15 @@ const cachedTenants = 20_000
 // Directory opens an Access for each caller. It keeps organisations' settings and connections in
 // memory, so that a warm call does not wait on Postgres.
 type Directory struct {
-	stores  tenancy.Stores
-	tenants *db.Cache[tenant]
-	maskers *org.Maskers
+	rewrites *promql.Rewrites
+	stores   tenancy.Stores
+	tenants  *db.Cache[tenant]
+	maskers  *org.Maskers
 }
 
 // NewDirectory returns a directory that follows the database's announcements.
 func NewDirectory(stores tenancy.Stores) *Directory {
-	directory := &Directory{stores: stores, maskers: org.NewMaskers()}
+	directory := &Directory{rewrites: promql.NewRewrites(), stores: stores, maskers: org.NewMaskers()}
 	directory.tenants = db.NewCache(stores.DB, db.OrgChanged, cachedTenants, directory.load)
 	return directory
 }
@@ -39,7 +41,7 @@ func (d *Directory) Open(ctx context.Context, who principal.Principal) (Access, 
 	if err != nil {
 		return Access{}, err
 	}
-	return Access{stores: &d.stores, tenant: own, who: who, restriction: own.restrictionOf(who)}, nil
+	return Access{stores: &d.stores, tenant: own, who: who, restriction: own.restrictionOf(who), rewrites: d.rewrites}, nil
 }
 
 // OpenIn is Open and then In.

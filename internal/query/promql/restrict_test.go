@@ -86,6 +86,35 @@ func TestTermsThatAreEmptyInAnyWayAllowNoQuery(t *testing.T) {
 	}
 }
 
+func TestAKeptRewriteIsNeverAnotherTeams(t *testing.T) {
+	rewrites := promql.NewRewrites()
+	for range 2 {
+		for _, terms := range []restriction.Terms{
+			pay, {{Label: "ns", Values: []string{"pay"}}}, {{Label: "ns", Values: []string{"paya.b"}}}, nil,
+			{{Label: "ns", Values: []string{"pay"}}, {Label: "a.b", Values: []string{"c"}}},
+		} {
+			want, _ := promql.Restrict("up", terms)
+			if got, _ := rewrites.Restrict("up", terms); got != want {
+				t.Errorf("%v gave %s; want %s", terms, got, want)
+			}
+		}
+	}
+}
+
+// BenchmarkRestrict is what a query costs the first time that a team sends it.
+func BenchmarkRestrict(b *testing.B) {
+	const ratio = `sum(rate(calls_total{job="a",status=~"5.."}[5m])) / sum(rate(calls_total{job="a"}[5m]))`
+	for name, query := range map[string]string{"one selector": `rate(calls_total{job="a"}[5m])`, "four": ratio + " > " + ratio} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if _, err := promql.Restrict(query, pay); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
+
 // FuzzRestrict judges the text that would be sent by what its selectors match.
 func FuzzRestrict(f *testing.F) {
 	for _, table := range []map[string]string{restricted, refused} {
