@@ -133,7 +133,7 @@ func (c consent) askToSignIn(w http.ResponseWriter, r *http.Request) {
 	if len(c.choices) > 1 {
 		ui.Render(w, r, http.StatusOK, signInFirst(c, door))
 	} else {
-		http.Redirect(w, r, door, http.StatusSeeOther) //nolint:gosec // always our own page
+		http.Redirect(w, r, door, http.StatusSeeOther)
 	}
 }
 

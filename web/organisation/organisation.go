@@ -71,7 +71,7 @@ func (p pages) download(w http.ResponseWriter, r *http.Request) error {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Content-Disposition", `attachment; filename="spanglass-`+viewer.Org.Slug+`.json"`)
-	_, _ = w.Write(document) //nolint:gosec // JSON, as a download
+	_, _ = w.Write(document)
 	return nil
 }
 

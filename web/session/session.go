@@ -73,7 +73,7 @@ func (m *Manager) RequirePerson(next http.Handler) http.Handler {
 
 // sendTo redirects to a page for signing in, which then leads back.
 func sendTo(w http.ResponseWriter, r *http.Request, entrance string) {
-	http.Redirect(w, r, WithNext(entrance, returnPath(r)), http.StatusSeeOther) //nolint:gosec // always our own page
+	http.Redirect(w, r, WithNext(entrance, returnPath(r)), http.StatusSeeOther)
 }
 
 // RequireMember is RequirePerson for a route with {org}. It adds the Membership and its principal to the context.

@@ -12,21 +12,19 @@ import (
 
 const forgotPath = session.SignInPath + "/forgot"
 
-func (p pages) showForgot(w http.ResponseWriter, r *http.Request) error {
+func (p pages) showForgot(w http.ResponseWriter, r *http.Request) {
 	ui.Render(w, r, http.StatusOK, forgotPage(p.entrance(r)))
-	return nil
 }
 
 // forgot answers alike whether or not the address has an account.
-func (p pages) forgot(w http.ResponseWriter, r *http.Request) error {
+func (p pages) forgot(w http.ResponseWriter, r *http.Request) {
 	form := p.entrance(r)
 	if form.problem = p.people.Forgot(r.Context(), p.sessions.Client(r), form.email); form.problem != nil {
 		ui.RenderOutcome(w, r, form.problem, forgotPage(form))
-		return nil
+		return
 	}
 	email, _ := person.ParseEmail(form.email)
 	ui.Done(w, r, forgotPath, "If %s has an account, a mail is on its way. Its link lasts an hour.", email)
-	return nil
 }
 
 func (p pages) askToVerify(w http.ResponseWriter, r *http.Request) error {

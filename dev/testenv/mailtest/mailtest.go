@@ -22,7 +22,7 @@ import (
 )
 
 // The account that the server accepts. Its password has what a URL would usually escape.
-const User, Password = "spanglass@example.test", "pa/ss?w0rd+"
+const User, Password = "spanglass@example.test", "pa/ss?w0rd+" //nolint:gosec // of a server that a test starts
 
 // patience is only ever used up by a failing test.
 const patience = time.Minute
