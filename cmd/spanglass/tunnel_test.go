@@ -18,7 +18,11 @@ func TestACommandChecksADatasourceThroughTheReplicaThatHoldsItsTunnel(t *testing
 	// In the middle of a rotation, two processes have the master keys in either order.
 	replica := testenv.Start(t, withKeys(t, old+","+fresh))
 	operator := shell{"SPANGLASS_DATABASE_URL=" + replica.DatabaseURL, "SPANGLASS_MASTER_KEY=" + fresh + "," + old}
-	loki := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	loki := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/loki/api/v1/labels" {
+			_, _ = io.WriteString(w, `{"status":"success","data":["app"]}`)
+			return
+		}
 		_, _ = io.WriteString(w, `{"status":"success","data":{"resultType":"streams","result":[]}}`)
 	}))
 	t.Cleanup(loki.Close)
