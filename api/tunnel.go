@@ -27,7 +27,14 @@ func mountTunnels(router chi.Router, config Config, throttle *throttle) {
 }
 
 func (d tunnelDoor) connect(w http.ResponseWriter, r *http.Request) {
-	holder, err := d.verify(r)
+	scheme, text, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		// Not invalid_token, at which a client gives up: its token has not been judged.
+		w.Header().Set("WWW-Authenticate", `Bearer realm="spanglass"`)
+		writeError(w, http.StatusUnauthorized, "unauthorized", "no token arrived in the header Authorization; a proxy may have stripped it")
+		return
+	}
+	holder, err := d.verify(r, text)
 	if err == nil && !strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
 		writeError(w, http.StatusUpgradeRequired, tunnelwire.UpgradeRequired,
 			"this is not a WebSocket request; a proxy may have stripped its Upgrade header")
@@ -55,11 +62,7 @@ func (d tunnelDoor) connect(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (d tunnelDoor) verify(r *http.Request) (*tunnel.Holder, error) {
-	scheme, text, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return nil, &token.Rejection{Reason: "no token arrived in the header Authorization; a proxy may have stripped it"}
-	}
+func (d tunnelDoor) verify(r *http.Request, text string) (*tunnel.Holder, error) {
 	key := tunnel.KeyOf(strings.TrimSpace(text))
 	if d.Tunnels.Tokens.NeedsLookUp(key) {
 		done, err := d.throttle.AwaitTurn(r)

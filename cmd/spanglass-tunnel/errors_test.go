@@ -1,12 +1,16 @@
 package main
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"example.com/spanglass/cmd/spanglass/server"
 	"example.com/spanglass/dev/testenv"
+	"example.com/spanglass/dev/testenv/relay"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/tenancy/datasource"
 	"example.com/spanglass/tenancy/token"
@@ -77,6 +81,59 @@ func (p pair) stall(t *testing.T) {
 		if response := testenv.Await(t, reply); !answered(response) {
 			t.Errorf("a call that was only slow got %s", response.Body)
 		}
+	}
+}
+
+func (p pair) cutUnderTLS(t *testing.T) {
+	org, loki := p.near.NewOrg(t), newCountingLoki(t, nil)
+	url, ca := serveTLS(t, loki.Config.Handler)
+	defer loki.Release()
+	made := org.Tunnel(t, "office")
+	p.near.TunnelClient(t, made.Token, url)
+	org.Add(t, "", datasource.Loki, datasource.Settings{URL: &url, CA: &ca, Tunnel: &made.Name})
+	var inFlight []<-chan testenv.Response
+	for _, agent := range p.agents(t, org) { // two calls share each connection
+		inFlight = append(inFlight, loki.hold(t, agent), loki.hold(t, agent))
+	}
+	_, err := p.near.Tunnels.Rotate(t.Context(), org.Operator, made.Name)
+	must(t, err)
+	for _, reply := range inFlight {
+		testenv.ReadResult(t, testenv.Await(t, reply)).WantError(t, fault.Upstream, "the tunnel to Loki broke")
+	}
+	loki.wantNoneTwice(t)
+}
+
+func (p pair) dropped(t *testing.T) {
+	l := p.link(t)
+	var held []<-chan testenv.Response
+	for range 6 {
+		held = append(held, l.loki.hold(t, l.agents[0]))
+	}
+	l.loki.Release()
+	for _, reply := range held { // which leaves six idle connections
+		testenv.Await(t, reply)
+	}
+	l.agents[0].Call(t, "loki_label_values", args{"label": "dropped"}).WantError(t, fault.Upstream, "closed the connection")
+	l.loki.mu.Lock()
+	defer l.loki.mu.Unlock()
+	if times := l.loki.asked["/loki/api/v1/label/dropped/values"]; times != 2 {
+		t.Errorf("it was sent %d times", times)
+	}
+}
+
+func (p pair) strippedToken(t *testing.T) {
+	var requests atomic.Int64
+	proxy := relay.To(t, p.near.URL)
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if requests.Add(1) <= 2 {
+			r.Header.Del("Authorization")
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	t.Cleanup(front.Close)
+	running := (&testenv.Server{URL: front.URL}).TunnelClient(t, p.near.NewOrg(t).Tunnel(t, "office").Token, testenv.AnyPrivate)
+	if !strings.Contains(running.Log(), "a proxy may have stripped it") {
+		t.Errorf("the client logged: %s", running.Log())
 	}
 }
 

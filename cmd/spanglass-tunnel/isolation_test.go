@@ -35,19 +35,22 @@ func TestTwoReplicas(t *testing.T) {
 	p := pair{near: testenv.Start(t)}
 	p.far = p.near.Replica(t)
 	for name, behaviour := range map[string]func(*testing.T){
-		"no organisation can use another's tunnel":                 p.keepOrganisationsApart,
-		"the relay refuses a caller without the key":               p.relayNeedsTheKey,
-		"rotating or removing cuts the connections":                p.cutOff,
-		"the server cannot make a client dial beyond its list":     p.keepToTheAllowList,
-		"each error says which it is":                              p.nameEachError,
-		"a dial that one client refuses is tried on another":       p.tryEachClient,
-		"a stalled backend delays no other call":                   p.stall,
-		"every kind of datasource can use a tunnel":                p.everyKind,
-		"another tunnel needs the secret again":                    p.secretAgain,
-		"the import knows a Grafana by its URL and tunnel":         p.importFromGrafana,
-		"webhooks are posted through a tunnel":                     p.webhooks,
-		"REST shows the clients, and the audit log their coming":   p.manage,
-		"an organisation has only so many tunnels and connections": p.limits,
+		"no organisation can use another's tunnel":                   p.keepOrganisationsApart,
+		"the relay refuses a caller without the key":                 p.relayNeedsTheKey,
+		"rotating or removing cuts the connections":                  p.cutOff,
+		"the server cannot make a client dial beyond its list":       p.keepToTheAllowList,
+		"each error says which it is":                                p.nameEachError,
+		"a dial that one client refuses is tried on another":         p.tryEachClient,
+		"a stalled backend delays no other call":                     p.stall,
+		"a broken tunnel is named for a backend with TLS and HTTP/2": p.cutUnderTLS,
+		"a query that the backend drops is tried only once more":     p.dropped,
+		"a client waits out a proxy that strips its token":           p.strippedToken,
+		"every kind of datasource can use a tunnel":                  p.everyKind,
+		"another tunnel needs the secret again":                      p.secretAgain,
+		"the import knows a Grafana by its URL and tunnel":           p.importFromGrafana,
+		"webhooks are posted through a tunnel":                       p.webhooks,
+		"REST shows the clients, and the audit log their coming":     p.manage,
+		"an organisation has only so many tunnels and connections":   p.limits,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -80,6 +83,15 @@ func (p pair) agents(t *testing.T, org *testenv.Org) []*testenv.Agent {
 	return []*testenv.Agent{agent, agent.On(p.far)}
 }
 
+// tamper changes the database behind the stores' backs.
+func (p pair) tamper(t *testing.T, statement string, values ...any) {
+	superuser, err := pgx.Connect(t.Context(), p.near.SuperuserURL)
+	must(t, err)
+	defer func() { _ = superuser.Close(t.Context()) }()
+	_, err = superuser.Exec(t.Context(), statement, values...)
+	must(t, err)
+}
+
 func (p pair) keepOrganisationsApart(t *testing.T) {
 	own, other := p.link(t), p.near.NewOrg(t)
 	for _, agent := range own.agents { // so that far has a relay open
@@ -99,11 +111,7 @@ func (p pair) keepOrganisationsApart(t *testing.T) {
 	}
 
 	// Even if a row came to hold the other's id.
-	superuser, err := pgx.Connect(t.Context(), p.near.SuperuserURL)
-	must(t, err)
-	defer func() { _ = superuser.Close(t.Context()) }()
-	_, err = superuser.Exec(t.Context(), "UPDATE datasources SET tunnel_id = $1 WHERE org_id = $2", own.tunnel.ID, other.ID)
-	must(t, err)
+	p.tamper(t, "UPDATE datasources SET tunnel_id = $1 WHERE org_id = $2", own.tunnel.ID, other.ID)
 	for _, agent := range p.agents(t, other) {
 		testenv.Eventually(t, testenv.Patience, "the id leads nowhere", func() bool {
 			return strings.Contains(agent.Call(t, "loki_labels", nil).Text, "tunnel has been removed")

@@ -37,7 +37,9 @@ func newCountingLoki(t *testing.T, wait func()) *countingLoki {
 		loki.mu.Lock()
 		loki.asked[r.URL.Path]++
 		loki.mu.Unlock()
-		if strings.Contains(r.URL.Path, "/held") {
+		if strings.Contains(r.URL.Path, "/dropped") {
+			panic(http.ErrAbortHandler)
+		} else if strings.Contains(r.URL.Path, "/held") {
 			loki.Arrived <- struct{}{}
 			<-released
 		} else if wait != nil {

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"example.com/spanglass/dev/testenv"
 	"example.com/spanglass/internal/tunnelwire"
 	"example.com/spanglass/internal/version"
+	"example.com/spanglass/tenancy/audit"
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/tunnel"
 )
@@ -82,5 +84,12 @@ func (p pair) limits(t *testing.T) {
 	must(t, p.near.Tunnels.Renew(t.Context(), elsewhere, 0))
 	if !checker.Check(t.Context(), &said) {
 		t.Errorf("the leases of a replica that is gone still count: %s", &said)
+	}
+
+	p.tamper(t, "UPDATE tunnel_replicas SET seen_at = now() - interval '3h', expires_at = now() - interval '2h' WHERE id = $1", elsewhere)
+	must(t, p.near.Tunnels.Sweep(t.Context(), org.ID))
+	entries := slices.DeleteFunc(org.Audit(t), func(e audit.Entry) bool { return !strings.Contains(string(e.Arguments), "replica died") })
+	if len(entries) != tunnel.MostConnections {
+		t.Errorf("a replica that died left %d entries for its connections", len(entries))
 	}
 }

@@ -31,6 +31,14 @@ func send(t *testing.T, admin testenv.Script, method, path string, body any, sta
 	return reply
 }
 
+func serveTLS(t *testing.T, handler http.Handler) (url, ca string) {
+	secure := httptest.NewUnstartedServer(handler)
+	secure.EnableHTTP2 = true
+	secure.StartTLS()
+	t.Cleanup(secure.Close)
+	return secure.URL, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}))
+}
+
 func (p pair) everyKind(t *testing.T) {
 	org := p.far.NewOrg(t)
 	p.near.TunnelClient(t, org.Tunnel(t, "office").Token, testenv.AnyPrivate+",127.0.0.1:1-65535")
@@ -56,15 +64,11 @@ func (p pair) everyKind(t *testing.T) {
 	}
 
 	// TLS and HTTP/2 run inside a stream, from the replica to the backend.
-	secure := httptest.NewUnstartedServer(relay.To(t, env.Prometheus))
-	secure.EnableHTTP2 = true
-	secure.StartTLS()
-	t.Cleanup(secure.Close)
-	ca := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}))
+	secure, ca := serveTLS(t, relay.To(t, env.Prometheus))
 	example := opennebulatest.Example(time.Now())
 	cloud := opennebulatest.Start(t, example)
 	for _, source := range []args{
-		{"kind": "prometheus", "url": secure.URL, "ca": ca},
+		{"kind": "prometheus", "url": secure, "ca": ca},
 		{"kind": "alertmanager", "url": testenv.Private(env.Alertmanager)},
 		{"kind": "opennebula", "url": testenv.Private(cloud.URL), "secret": opennebulatest.Session},
 	} {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"net"
-	"net/http"
 	"net/http/httptrace"
 
 	"example.com/spanglass/internal/fault"
@@ -33,15 +32,15 @@ func (e *TunnelError) about(who string) *fault.Error {
 
 // sentOnce stops net/http from sending a request again when the tunnel breaks under it. It would take
 // that for a backend closing an idle connection, but this backend may well have got the request.
-func sentOnce(request *http.Request) *http.Request {
-	ctx, abandon := context.WithCancelCause(request.Context()) // whoever sends it ends the parent
-	return request.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+func sentOnce(ctx context.Context) context.Context {
+	ctx, abandon := context.WithCancelCause(ctx) // the caller ends the parent
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GotConn: func(got httptrace.GotConnInfo) {
 			if carried, ok := innermost(got.Conn).(Carried); ok {
 				carried.OnCut(func() { abandon(tunnelwire.ErrCut) })
 			}
 		},
-	}))
+	})
 }
 
 func innermost(conn net.Conn) net.Conn {

@@ -54,6 +54,7 @@ type Client struct {
 	tokens           *tokenSource
 	signer           *signer
 	refusal          error
+	tunnelled        bool
 }
 
 // NewClient returns a client that has not dialled yet.
@@ -69,8 +70,8 @@ func NewClient(config Config) (*Client, error) {
 	client := &Client{
 		name: config.Name, base: config.URL, host: base.Host,
 		secret: config.Auth.Secret, mode: config.Auth.Mode, header: config.Auth.headerFields(), secrets: secretSpellings(config.Auth),
-		timeout:   cmp.Or(config.Timeout, DefaultTimeout),
-		transport: connections{dial: config.Dial, tunnelled: config.Tunnelled, tls: tlsConfig, pool: config.Pool},
+		timeout: cmp.Or(config.Timeout, DefaultTimeout), tunnelled: config.Tunnelled,
+		transport: connections{dial: config.Dial, tls: tlsConfig, pool: config.Pool},
 	}
 	if config.Pool == nil {
 		client.transport.pool = NewPool(mostIdle)
@@ -145,6 +146,9 @@ func (c *Client) Do(ctx context.Context, request Request, read func(Reply) error
 	ctx, finish := c.observe(ctx, request)
 	ctx, cancel := context.WithTimeoutCause(ctx, c.timeout, errRequestTimeout)
 	defer cancel()
+	if c.tunnelled {
+		ctx = sentOnce(ctx)
+	}
 	err := c.exchange(ctx, request, read)
 	finish(err)
 	return err

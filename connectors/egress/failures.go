@@ -41,11 +41,11 @@ func (c *Client) transportError(ctx context.Context, who string, err error) erro
 	case errors.Is(context.Cause(ctx), errRequestTimeout):
 		return fault.New(fault.Timeout, "%s did not answer within %s", who, timespec.FormatDuration(c.timeout)).
 			WithHint("Narrow the window or the query.")
-	case ctx.Err() != nil:
-		return fault.From(ctx.Err())
-	case errors.Is(err, tunnelwire.ErrCut):
+	case errors.Is(err, tunnelwire.ErrCut), errors.Is(context.Cause(ctx), tunnelwire.ErrCut):
 		return fault.New(fault.Upstream, "the tunnel to %s broke before the reply was complete", who).
 			WithHint("The request may have arrived, so it was not sent again.").WithRetry(0)
+	case ctx.Err() != nil:
+		return fault.From(ctx.Err())
 	}
 	problem := tlsProblem(who, err)
 	if problem == nil {

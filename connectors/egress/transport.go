@@ -5,6 +5,8 @@ import (
 	"crypto/tls"
 	"net"
 	"net/http"
+	"net/http/httptrace"
+	"sync/atomic"
 	"time"
 )
 
@@ -26,8 +28,7 @@ type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
 
 // connections sends the requests of one Client: to its backend, and perhaps to a token endpoint.
 type connections struct {
-	dial      Dialer
-	tunnelled bool
+	dial Dialer
 	// tls is nil unless the datasource has a CA or a client certificate.
 	tls  *tls.Config
 	pool *Pool
@@ -36,15 +37,27 @@ type connections struct {
 // RoundTrip follows no redirect, which would get around the checks on a datasource's URL.
 func (c *connections) RoundTrip(request *http.Request) (*http.Response, error) {
 	if _, repeatable := request.Header["Idempotency-Key"]; repeatable || request.Method == http.MethodGet {
-		if c.tunnelled {
-			request = sentOnce(request)
-		}
-		return c.pool.transportOf(c).RoundTrip(request)
+		transport := c.pool.transportOf(c)
+		return transport.RoundTrip(repeatedOnce(request, transport))
 	}
 	// A write gets a new connection: on one that the backend is just closing, its outcome is unknown.
 	once := c.newTransport(c.dial)
 	once.DisableKeepAlives = true
 	return once.RoundTrip(request)
+}
+
+// repeatedOnce gives a second attempt a new connection, after which net/http makes no third. It would
+// otherwise send a query that makes the backend drop its connection on every idle one in turn.
+func repeatedOnce(request *http.Request, transport *http.Transport) *http.Request {
+	var wasSent atomic.Bool
+	return request.WithContext(httptrace.WithClientTrace(request.Context(), &httptrace.ClientTrace{
+		WroteHeaders: func() { wasSent.Store(true) },
+		GetConn: func(string) {
+			if wasSent.Load() {
+				transport.CloseIdleConnections()
+			}
+		},
+	}))
 }
 
 // newTransport sets no proxy, which would get around the guard.

@@ -10,6 +10,7 @@ import (
 
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/tunnelwire"
+	"example.com/spanglass/tenancy/audit"
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/tunnel/via"
@@ -131,9 +132,22 @@ func (s *Store) Locate(ctx context.Context, org, tunnel uuid.UUID) (found Wherea
 	return found, err
 }
 
-// Sweep ends the leases that a replica which died has left in an organisation.
+// Sweep ends the leases that replicas have left in an organisation. For one that died, and so could
+// not, it writes their audit entries.
 func (s *Store) Sweep(ctx context.Context, org uuid.UUID) error {
-	return s.db.InOrg(ctx, org, func(q *queries.Queries) error { return q.EndAbandonedTunnelLeases(ctx, org) })
+	return s.db.InOrg(ctx, org, func(q *queries.Queries) error {
+		ended, err := q.EndAbandonedTunnelLeases(ctx, org)
+		for _, lease := range ended {
+			if err == nil && lease.Died {
+				holder := Holder{Tunnel: via.Of(&lease.TunnelID, lease.Name), Org: org}
+				err = audit.Change(ctx, q, holder.Actor(), "tunnel.disconnect", audit.Details{
+					"tunnel": lease.Name, "host": lease.ClientHost, "address": lease.ClientAddress, "version": lease.ClientVersion,
+					"reason": "the replica died, at about " + lease.EndedAt.UTC().Format(time.RFC3339),
+				})
+			}
+		}
+		return err
+	})
 }
 
 // SweepReplicas forgets the replicas that are long gone.

@@ -41,6 +41,7 @@ func TestABadRuleIsNamed(t *testing.T) {
 		"a:0": "a port from 1", "a:*": "a port from 1", "a:9-1": "a port from 1", "a:65536": "a port from 1",
 		"*:80": "does not start with", ":80": "does not start with", "10.2.0.300:80": "does not start with",
 		"10.2.0.0/33:80": "does not start with", "a*.b:80": "does not start with",
+		"http://10.2.0.0/24:9090": "takes no scheme", "http://[fd00::]/8:9090": "takes no scheme",
 		"169.254.169.254:80": "never allowed", "0.0.0.0:80": "never allowed", "[::ffff:169.254.169.254]:80": "never allowed",
 		"ftp://ana:hunter2@a": `"ftp://a" is not an http`, "ana:hunter2@a:80": `"a:80"`, strings.Join(many, ","): "the most is 200",
 	} {

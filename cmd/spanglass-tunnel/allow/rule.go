@@ -16,6 +16,8 @@ var (
 	nameForm = regexp.MustCompile(`^(\*\.)?[a-z0-9_]([a-z0-9_.-]{0,250}[a-z0-9_])?$`)
 	// numeric is what was meant as an address, and is none.
 	numeric = regexp.MustCompile(`^[0-9.]+$`)
+	// rangeEnd is what a URL would take for a path.
+	rangeEnd = regexp.MustCompile(`^/[0-9]{1,3}(:|$)`)
 
 	errNoPort = errors.New("has no port; write it as host:port, such as loki.internal:3100 or 10.2.0.0/24:9090")
 )
@@ -67,6 +69,8 @@ func addressOf(text string) (string, error) {
 	switch {
 	case err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https"):
 		return "", errors.New("is not an http or https URL")
+	case parsed.Port() == "" && rangeEnd.MatchString(parsed.Path):
+		return "", errors.New("is a range, which takes no scheme; write it as 10.2.0.0/24:9090")
 	case parsed.Port() != "":
 		return parsed.Host, nil
 	case parsed.Scheme == "https":

@@ -54,10 +54,12 @@ UPDATE tunnel_leases SET ended_at = @at::timestamptz WHERE org_id = @org_id AND 
 UPDATE tunnel_leases l SET ended_at = coalesce((SELECT r.seen_at FROM tunnel_replicas r WHERE r.id = l.replica_id AND r.expires_at <= now()), now())
 WHERE l.org_id = $1 AND l.tunnel_id = $2 AND l.ended_at IS NULL;
 
--- name: EndAbandonedTunnelLeases :exec
+-- name: EndAbandonedTunnelLeases :many
 -- Those of a replica that has been gone for an hour. One that only lost Postgres for a while has not.
-UPDATE tunnel_leases l SET ended_at = greatest(r.seen_at, l.connected_at) FROM tunnel_replicas r
-WHERE l.org_id = $1 AND l.ended_at IS NULL AND r.id = l.replica_id AND r.expires_at < now() - interval '1 hour';
+UPDATE tunnel_leases l SET ended_at = greatest(r.seen_at, l.connected_at) FROM tunnel_replicas r, tunnels t
+WHERE l.org_id = $1 AND l.ended_at IS NULL AND r.id = l.replica_id AND r.expires_at < now() - interval '1 hour'
+    AND t.org_id = l.org_id AND t.id = l.tunnel_id
+RETURNING l.tunnel_id, t.name, l.client_host, l.client_address, l.client_version, l.ended_at, r.expires_at > r.seen_at AS died;
 
 -- name: TrimTunnelLeases :exec
 DELETE FROM tunnel_leases l WHERE l.org_id = @org_id AND l.id IN (

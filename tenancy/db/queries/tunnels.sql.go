@@ -93,15 +93,50 @@ func (q *Queries) DeleteTunnel(ctx context.Context, orgID uuid.UUID, iD uuid.UUI
 	return err
 }
 
-const endAbandonedTunnelLeases = `-- name: EndAbandonedTunnelLeases :exec
-UPDATE tunnel_leases l SET ended_at = greatest(r.seen_at, l.connected_at) FROM tunnel_replicas r
+const endAbandonedTunnelLeases = `-- name: EndAbandonedTunnelLeases :many
+UPDATE tunnel_leases l SET ended_at = greatest(r.seen_at, l.connected_at) FROM tunnel_replicas r, tunnels t
 WHERE l.org_id = $1 AND l.ended_at IS NULL AND r.id = l.replica_id AND r.expires_at < now() - interval '1 hour'
+    AND t.org_id = l.org_id AND t.id = l.tunnel_id
+RETURNING l.tunnel_id, t.name, l.client_host, l.client_address, l.client_version, l.ended_at, r.expires_at > r.seen_at AS died
 `
 
+type EndAbandonedTunnelLeasesRow struct {
+	TunnelID      uuid.UUID
+	Name          string
+	ClientHost    string
+	ClientAddress string
+	ClientVersion string
+	EndedAt       *time.Time
+	Died          bool
+}
+
 // Those of a replica that has been gone for an hour. One that only lost Postgres for a while has not.
-func (q *Queries) EndAbandonedTunnelLeases(ctx context.Context, orgID uuid.UUID) error {
-	_, err := q.db.Exec(ctx, endAbandonedTunnelLeases, orgID)
-	return err
+func (q *Queries) EndAbandonedTunnelLeases(ctx context.Context, orgID uuid.UUID) ([]EndAbandonedTunnelLeasesRow, error) {
+	rows, err := q.db.Query(ctx, endAbandonedTunnelLeases, orgID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []EndAbandonedTunnelLeasesRow
+	for rows.Next() {
+		var i EndAbandonedTunnelLeasesRow
+		if err := rows.Scan(
+			&i.TunnelID,
+			&i.Name,
+			&i.ClientHost,
+			&i.ClientAddress,
+			&i.ClientVersion,
+			&i.EndedAt,
+			&i.Died,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const endLeasesOfTunnel = `-- name: EndLeasesOfTunnel :exec
