@@ -53,7 +53,7 @@ func serve(t *testing.T, answer func(path string) string) *backend {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		b.asked = append(b.asked, r.URL.Path+"?"+strings.ReplaceAll(said, `\`, ""))
-		_, _ = io.WriteString(w, answer(r.URL.Path)) //nolint:gosec // a test's own text
+		_, _ = io.WriteString(w, answer(r.URL.Path))
 	}))
 	t.Cleanup(server.Close)
 	var err error

@@ -105,7 +105,7 @@ func padded(lexemes []lexeme) string {
 
 // joins reports whether two lexemes need no space. It keeps long lists within a request line.
 func joins(before, after lexeme) bool {
-	isBracket := func(one lexeme) bool { return one.kind == sign && strings.Contains("{}(),", one.text) }
+	isBracket := func(one lexeme) bool { return one.kind == sign && strings.ContainsAny(one.text, "{}(),") }
 	return isBracket(before) || isBracket(after) || (before.kind == sign) != (after.kind == sign) &&
 		(isSafeBetween(before.text) || isSafeBetween(after.text))
 }

@@ -175,7 +175,7 @@ func cluster(t *testing.T, now time.Time) string {
 				items = append(items, strings.ReplaceAll(item, "NS", namespace))
 			}
 		}
-		_, _ = io.WriteString(w, `{"kind":"List","items":[`+strings.Join(items, ",")+`]}`) //nolint:gosec // a test's own text
+		_, _ = io.WriteString(w, `{"kind":"List","items":[`+strings.Join(items, ",")+`]}`)
 	}))
 	t.Cleanup(server.Close)
 	return server.URL

@@ -31,7 +31,7 @@ var (
 
 func with(base labels, pairs ...string) labels {
 	all := maps.Clone(base)
-	for i := 0; i < len(pairs); i += 2 {
+	for i := 0; i+1 < len(pairs); i += 2 {
 		all[pairs[i]] = pairs[i+1]
 	}
 	return all
