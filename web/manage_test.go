@@ -48,6 +48,13 @@ func TestManaging(t *testing.T) {
 	t.Run("a member sees no address and changes nothing", d.member)
 	t.Run("the stores refuse a member even without the routes' check", d.stores)
 	t.Run("only an agent's call ends the first run", d.firstCall)
+	t.Run("OAuth2 scopes are kept by a blank field, and can be removed", d.oauthScopes)
+	t.Run("a check that times out gives no advice about queries", d.slowCheck)
+	t.Run("a misspelt environment label is doubted", d.environmentLabel)
+	t.Run("the audit log is filtered by what it shows", d.auditFilters)
+	t.Run("the navigation counts the plans to approve", d.awaitingPlans)
+	t.Run("a secret is shown by any replica, and only to its maker", d.shownOnce)
+	t.Run("an edited watch says nothing false", d.editedWatch)
 	t.Run("a wrong path tells a browser and a program apart", d.wrongPath)
 }
 
@@ -119,6 +126,7 @@ func (d desk) instances(t *testing.T) {
 	wantDone(t, admin, post("/instances", "prod"), "Instance prod is ready")
 	wantDone(t, admin, admin.Post(t, home(org)+"/datasources/new?kind=loki", form(t, "instance=prod&url=127.0.0.1:1&no_check=on")), "not checked")
 	want(t, post("/instances/remove", "default"), http.StatusConflict, "make another the default first")
+	wantDone(t, admin, post("/instances/default", "default"), "Until it has a datasource, calls that name no instance use prod.")
 	wantDone(t, admin, post("/instances/default", "prod"), "now use prod")
 	wantDone(t, admin, post("/instances/remove", "default"), "is removed")
 	left, err := d.server.Sources.Instances(t.Context(), org.ID)
@@ -136,7 +144,8 @@ func (d desk) tokens(t *testing.T) {
 	want(t, admin.Post(t, path, form(t, "name=ci")), http.StatusBadRequest, "scopes is empty", `value="ci"`)
 	want(t, admin.Post(t, path, form(t, "name=ci&scopes=admin&expires=soon")), http.StatusBadRequest, "neither a duration")
 	asked := form(t, "name=ci&scopes=infra:read&scopes=admin&instances=default&expires=2099-03-31")
-	want(t, admin.Post(t, path, asked), http.StatusOK, token.Prefix, d.server.URL+home(org)+"/mcp")
+	want(t, admin.Post(t, path, form(t, "name=ci&scopes=admin&expires=6m")), http.StatusBadRequest, "minutes or months", "6 months")
+	wantDone(t, admin, admin.Post(t, path, asked), token.Prefix, d.server.URL+home(org)+"/mcp", "31 Mar 2099 at 00:00 UTC")
 	want(t, admin.Post(t, path, asked), http.StatusConflict, "already a token named")
 	made, err := d.server.Tokens.List(t.Context(), org.ID)
 	if err != nil || len(made) != 1 || !slices.Equal(made[0].Scopes, []principal.Scope{principal.InfraRead, principal.Admin}) ||
@@ -152,6 +161,9 @@ func (d desk) limits(t *testing.T) {
 	path := home(org) + "/limits"
 	want(t, admin.Post(t, path, form(t, "calls_per_minute=1201&burst=5&concurrency=4")), http.StatusForbidden, "at most 1200")
 	want(t, admin.Post(t, path, form(t, "calls_per_minute=600&burst=lots&concurrency=4")), http.StatusBadRequest, "Burst must be a whole number")
+	for _, typed := range []string{"1,5", "1 5", "1,50", ",15", "1.5"} {
+		want(t, admin.Post(t, path, form(t, "calls_per_minute=600&concurrency=4&burst="+typed)), http.StatusBadRequest, "whole number")
+	}
 	wantDone(t, admin, admin.Post(t, path, form(t, "calls_per_minute=1,000&burst=6&concurrency=4")), "Lowered", `value="1000"`, "500 calls a minute")
 	wantDone(t, admin, admin.Post(t, path+"/restore", nil), `value="1200"`, `value="200"`, `value="32"`)
 }

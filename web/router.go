@@ -2,6 +2,7 @@
 package web
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -72,7 +73,9 @@ func NewRouter(config Config) chi.Router {
 	apps.MountConsent(router, stores, config.PublicURL, config.Clients, chi.Chain(sessions.RequirePerson, viewing))
 	signin.Mount(router.With(sessions.Load, viewing, ui.SameAccount), stores, sessions, config.Provider, config.PublicURL)
 	router.Route("/o/{org}", func(members chi.Router) {
+		members.Use(sessions.Load, tooLate)
 		members.Use(sessions.RequireMember, viewing, ui.SameAccount)
+		members.Use(ui.Sealing(stores.Keys, config.PublicURL), config.awaiting)
 		members.Use(sessions.Rechecking(person.NewVerifier(stores.DB)), config.tethered)
 		overview.Mount(members, stores, config.Tenants, config.PublicURL)
 		apps.Mount(members, stores.Grants, config.PublicURL)
@@ -109,6 +112,35 @@ func viewing(next http.Handler) http.Handler {
 			viewer.Org, viewer.Role, viewer.Admin = member.Org.Slug, string(member.Role), member.Role.AtLeast(person.RoleAdmin)
 			viewer.Owner = member.Role == person.RoleOwner
 			viewer.Team, viewer.Teams = member.Principal().TeamName(), member.Teams.Names()
+		}
+		next.ServeHTTP(w, r.WithContext(ui.WithViewer(r.Context(), viewer)))
+	})
+}
+
+// tooLate has the sign-in page explain why a form led there.
+func tooLate(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, signedIn := session.Person(r.Context())
+		if !signedIn && r.Method == http.MethodPost && !ui.FromScript(r) {
+			ui.SessionEnded(w)
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// awaiting lets an admin's navigation count the plans to approve. No page fails or waits long for it.
+func (c Config) awaiting(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		who, _ := principal.FromContext(r.Context())
+		viewer := ui.ViewerOf(r.Context())
+		viewer.Awaiting = func(ctx context.Context) int {
+			ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+			defer cancel()
+			count, err := c.Stores.Plans.Awaiting(ctx, who)
+			if err != nil && r.Context().Err() == nil {
+				c.Log.Warn("the plans that await approval could not be counted", "cause", err)
+			}
+			return count
 		}
 		next.ServeHTTP(w, r.WithContext(ui.WithViewer(r.Context(), viewer)))
 	})

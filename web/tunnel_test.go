@@ -73,5 +73,5 @@ func TestAFormNeverSendsWhatUsedARemovedTunnelDirectly(t *testing.T) {
 
 	// A link or a client chooses the allow-list, and an admin pastes it into a shell.
 	page := admin.Post(t, home(org)+"/tunnels", url.Values{"name": {"lab"}, "allow": {"a:1';reboot;'\n$(reboot)"}})
-	want(t, page, http.StatusOK, `--allow 'a:1?;reboot;??$(reboot)'`)
+	wantDone(t, admin, page, `--allow 'a:1?;reboot;??$(reboot)'`)
 }

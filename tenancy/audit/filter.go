@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -32,7 +33,7 @@ type Filter struct {
 	Since, Until string
 	// Type is TypeCall or TypeChange.
 	Type string
-	// Actor is a name or an id.
+	// Actor is a name or an id. For an app's calls it may be that of the person or of the app.
 	Actor string
 	// Team is the name of the team that was acted as.
 	Team string
@@ -103,6 +104,10 @@ func ReadWindow(since, until string, now time.Time, window timespec.Range) (time
 		if strings.TrimSpace(text) == "" {
 			return nil
 		}
+		if at, ok := parseShown(text, now); ok {
+			*bound = at
+			return nil
+		}
 		if *bound, err = timespec.ParsePast(text, now); err != nil {
 			return fault.Invalid("%s: %v", name, err)
 		}
@@ -116,6 +121,25 @@ func ReadWindow(since, until string, now time.Time, window timespec.Range) (time
 			window.Start.UTC().Format(time.RFC3339), window.End.UTC().Format(time.RFC3339))
 	}
 	return window, nil
+}
+
+// parseShown reads a time in UTC as the console writes it. One without a year is the latest that
+// is at most a day ahead.
+func parseShown(text string, now time.Time) (time.Time, bool) {
+	text = strings.TrimSuffix(strings.Join(strings.Fields(text), " "), " UTC")
+	horizon := now.UTC().AddDate(0, 0, 1)
+	for _, clock := range []string{" 15:04:05", " 15:04", ""} {
+		if at, err := time.Parse("2 Jan 2006"+clock, text); err == nil {
+			return at, true
+		}
+		for _, year := range []int{horizon.Year(), horizon.Year() - 1} {
+			at, err := time.Parse("2006 2 Jan"+clock, strconv.Itoa(year)+" "+text)
+			if err == nil && !at.After(horizon) {
+				return at, true
+			}
+		}
+	}
+	return time.Time{}, false
 }
 
 // typed cleans text as stored text was cleaned, which also keeps from Postgres the bytes that it refuses.

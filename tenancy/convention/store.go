@@ -10,6 +10,7 @@ import (
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/seen"
 )
 
 // Store reads and changes overrides.
@@ -37,6 +38,9 @@ func Read(ctx context.Context, q *queries.Queries, org uuid.UUID) (map[uuid.UUID
 	return all, err
 }
 
+// Version differs between instances, and after each change.
+func (o Overrides) Version(instance uuid.UUID) string { return seen.Of(instance, o) }
+
 // Get returns the overrides of the named instance.
 func (s *Store) Get(ctx context.Context, org uuid.UUID, instance string) (overrides Overrides, err error) {
 	err = s.db.InOrg(ctx, org, func(q *queries.Queries) error {
@@ -63,6 +67,13 @@ func (s *Store) Set(ctx context.Context, who principal.Principal, instance strin
 	return o, s.db.ChangeOrg(ctx, who.Org, func(q *queries.Queries) error {
 		found, err := findInstance(ctx, q, who.Org, instance)
 		if err != nil {
+			return err
+		}
+		stored, err := Read(ctx, q, who.Org)
+		if err != nil {
+			return err
+		}
+		if err := seen.Check(ctx, "the conventions", stored[found.ID].Version(found.ID)); err != nil {
 			return err
 		}
 		err = q.SetConventionOverrides(ctx, queries.SetConventionOverridesParams{

@@ -14,6 +14,7 @@ import (
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/seen"
 	"example.com/spanglass/tenancy/tunnel/via"
 )
 
@@ -33,6 +34,9 @@ type Saved struct {
 	// Checked says what answered the connection check, if there was one.
 	Checked string
 }
+
+// Version differs between datasources, and after each save, which seals the secrets anew.
+func (d Datasource) Version() string { return seen.Of(d.ID, d.sealed) }
 
 // Get finds the datasource of a kind in an instance, or in the default instance if none is named.
 func (s *Store) Get(ctx context.Context, org uuid.UUID, instance string, kind Kind) (Datasource, error) {
@@ -85,6 +89,9 @@ func (s *Store) Add(ctx context.Context, who principal.Principal, change Change)
 func (s *Store) Update(ctx context.Context, who principal.Principal, change Change) (Saved, error) {
 	before, err := s.Get(ctx, who.Org, change.Instance, change.Kind)
 	if err != nil {
+		return Saved{}, err
+	}
+	if err := seen.Check(ctx, "the datasource", before.Version()); err != nil {
 		return Saved{}, err
 	}
 	stored, err := s.unseal(before)
@@ -168,6 +175,9 @@ func (s *Store) Remove(ctx context.Context, who principal.Principal, instance st
 	return s.change(ctx, who, func(q *queries.Queries, instances Instances) error {
 		source, err := instances.datasource(instance, kind)
 		if err != nil {
+			return err
+		}
+		if err := seen.Check(ctx, "the datasource", source.Version()); err != nil {
 			return err
 		}
 		if err := q.RemoveDatasource(ctx, who.Org, source.ID); err != nil {

@@ -5,12 +5,14 @@ import (
 	"cmp"
 	"context"
 	"net/netip"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/google/uuid"
 
 	"example.com/spanglass/connectors/egress"
+	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/mask"
 	"example.com/spanglass/internal/memo"
 	"example.com/spanglass/internal/memory"
@@ -167,7 +169,16 @@ func (s *Store) trying(
 	defer client.Close()
 	ctx, end := s.network.Memory.Open(ctx, org.String())
 	defer end()
-	return use(ctx, kind.driver().connect(client))
+	return forAdmin(use(ctx, kind.driver().connect(client)))
+}
+
+// forAdmin replaces advice that is meant for whoever wrote a query. Nobody wrote that of a check.
+func forAdmin(err error) error {
+	if err == nil || !strings.HasPrefix(fault.From(err).Hint, "Narrow the window") {
+		return err
+	}
+	return fault.From(err).WithHint(
+		"Check that the URL leads to this backend, and that it is up and not overloaded.")
 }
 
 func (s *Store) client(org uuid.UUID, kind Kind, settings target, policy Policy) (*egress.Client, error) {

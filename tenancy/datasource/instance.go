@@ -14,6 +14,7 @@ import (
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/seen"
 	"example.com/spanglass/tenancy/tunnel/via"
 )
 
@@ -161,6 +162,9 @@ func (s *Store) SetDefaultInstance(ctx context.Context, who principal.Principal,
 		if err != nil {
 			return err
 		}
+		if err := seen.Check(ctx, "the instance of that name", instance.ID.String()); err != nil {
+			return err
+		}
 		if err := q.ClearDefaultInstance(ctx, who.Org); err != nil {
 			return err
 		}
@@ -175,6 +179,9 @@ func (s *Store) SetDefaultInstance(ctx context.Context, who principal.Principal,
 func (s *Store) RemoveInstance(ctx context.Context, who principal.Principal, name string) error {
 	return s.change(ctx, who, func(q *queries.Queries, instances Instances) error {
 		instance, err := instances.Find(name)
+		if err == nil {
+			err = seen.Check(ctx, "the instance of that name", instance.ID.String())
+		}
 		switch {
 		case err != nil:
 			return err

@@ -17,6 +17,7 @@ import (
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/outbox"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/seen"
 	"example.com/spanglass/tenancy/tunnel/via"
 )
 
@@ -42,6 +43,11 @@ type Saved struct {
 	Secret string
 }
 
+// Version differs between destinations, and after each change to one.
+func (d Destination) Version() string {
+	return seen.Of(d.ID, d.Name, d.Default, d.Tunnel.Stored(), d.sealed)
+}
+
 // Create stores a destination.
 func (s *Store) Create(ctx context.Context, who principal.Principal, settings Settings) (saved Saved, err error) {
 	if err := who.Require(principal.Admin); err != nil {
@@ -65,6 +71,9 @@ func (s *Store) Create(ctx context.Context, who principal.Principal, settings Se
 // Update changes the destination of a name or an id. What was waiting goes to a corrected URL at once.
 func (s *Store) Update(ctx context.Context, who principal.Principal, name string, settings Settings) (saved Saved, err error) {
 	err = s.managing(ctx, who, name, func(q *queries.Queries, current Destination) error {
+		if err := seen.Check(ctx, "the destination", current.Version()); err != nil {
+			return err
+		}
 		saved, err = s.save(ctx, q, who, "destination.update", current, settings)
 		return err
 	})

@@ -10,6 +10,7 @@ import (
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/limit"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/seen"
 )
 
 // SetLimits changes the limits of the actor's organisation. The operator sets their ceiling. An admin sets those
@@ -32,6 +33,9 @@ func (s *Store) ChangeLimits(ctx context.Context, who principal.Principal, choos
 	err = s.db.ChangeOrg(ctx, who.Org, func(q *queries.Queries) error {
 		row, err := q.GetOrg(ctx, who.Org)
 		if err != nil {
+			return err
+		}
+		if err := seen.Check(ctx, "the limits", seen.Of(FromRow(row).Limits)); err != nil {
 			return err
 		}
 		limits := choose(FromRow(row))

@@ -59,6 +59,24 @@ func (s *Store) List(ctx context.Context, who principal.Principal, part Part, cu
 	return plans, next, err
 }
 
+// Awaiting counts, for an admin, the plans that need a person's approval.
+func (s *Store) Awaiting(ctx context.Context, who principal.Principal) (count int, err error) {
+	for cursor := ""; ; {
+		var plans []Plan
+		if plans, cursor, err = s.List(ctx, who, Pending, cursor, MaxPage); err != nil {
+			return 0, err
+		}
+		for _, one := range plans {
+			if one.Status == NeedsApproval {
+				count++
+			}
+		}
+		if cursor == "" {
+			return count, nil
+		}
+	}
+}
+
 // Get returns a plan to an admin.
 func (s *Store) Get(ctx context.Context, who principal.Principal, id uuid.UUID) (found Whole, err error) {
 	if err := who.Require(principal.Admin); err != nil {

@@ -11,6 +11,7 @@ import (
 	"example.com/spanglass/tenancy/audit"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/seen"
 )
 
 // RiskyDropRules stands in a Policy for the plans of drop_rules:write that have a risk. No
@@ -31,6 +32,9 @@ func Scopes() []principal.Scope {
 func (p Policy) Requires(scope principal.Scope, risks []string) bool {
 	return p[scope] || (scope == principal.DropRulesWrite && len(risks) > 0 && p[RiskyDropRules])
 }
+
+// Version differs after each change.
+func (p Policy) Version() string { return seen.Of(p) }
 
 // readPolicy starts from the defaults, so they hold for every organisation that has not chosen.
 func readPolicy(ctx context.Context, q *queries.Queries, org uuid.UUID) (Policy, error) {
@@ -90,6 +94,13 @@ func (s *Store) SetPolicy(ctx context.Context, who principal.Principal, policy P
 		return err
 	}
 	return s.db.ChangeOrg(ctx, who.Org, func(q *queries.Queries) error {
+		before, err := readPolicy(ctx, q, who.Org)
+		if err != nil {
+			return err
+		}
+		if err := seen.Check(ctx, "the approval policy", before.Version()); err != nil {
+			return err
+		}
 		said := audit.Details{}
 		for _, scope := range Scopes() {
 			if err := q.SetApprovalPolicy(ctx, who.Org, string(scope), policy[scope]); err != nil {

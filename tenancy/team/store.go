@@ -13,6 +13,7 @@ import (
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/seen"
 )
 
 // mostTeams bounds what each replica keeps in memory for one organisation.
@@ -24,6 +25,9 @@ type Listed struct {
 	// Members are addresses. Tokens names the live ones.
 	Members, Tokens, Watches []string
 }
+
+// Version differs between teams, and after each change to what one sees.
+func (t Team) Version() string { return seen.Of(t.ID, t.Settings()) }
 
 // Store reads and changes teams, for admins.
 type Store struct {
@@ -89,6 +93,9 @@ func (s *Store) Update(
 		if changed, err = findWithUses(ctx, q, who.Org, teams, name); err != nil {
 			return err
 		}
+		if err := seen.Check(ctx, "the team", changed.Version()); err != nil {
+			return err
+		}
 		stored, err := changed.set(settings)
 		if err != nil {
 			return err
@@ -106,6 +113,9 @@ func (s *Store) Update(
 func (s *Store) Remove(ctx context.Context, who principal.Principal, name string) error {
 	return s.change(ctx, who, func(q *queries.Queries, teams Teams) error {
 		found, err := findWithUses(ctx, q, who.Org, teams, name)
+		if err == nil {
+			err = seen.Check(ctx, "the team", found.Version())
+		}
 		switch {
 		case err != nil:
 			return err

@@ -21,6 +21,7 @@ import (
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/seen"
 	"example.com/spanglass/tenancy/team"
 )
 
@@ -209,6 +210,9 @@ func (s *Store) Revoke(ctx context.Context, who principal.Principal, name string
 	var row queries.Token
 	err = s.db.InOrg(ctx, who.Org, func(q *queries.Queries) (err error) {
 		if row, err = q.RevokeToken(ctx, who.Org, name); err != nil {
+			return err
+		}
+		if err := seen.Check(ctx, "the token of that name", row.ID.String()); err != nil {
 			return err
 		}
 		return audit.Change(ctx, q, who, "token.revoke", audit.Details{"name": name})

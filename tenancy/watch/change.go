@@ -16,6 +16,7 @@ import (
 	"example.com/spanglass/tenancy/investigation"
 	"example.com/spanglass/tenancy/outbox"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/seen"
 	"example.com/spanglass/tenancy/tunnel/via"
 )
 
@@ -58,6 +59,9 @@ func (s *Store) Update(ctx context.Context, who principal.Principal, id string, 
 		return Saved{}, err
 	}
 	err = s.holding(ctx, outbox.RefTo(who.Org, id), func(q *queries.Queries, current Watch) error {
+		if err := seen.Check(ctx, "the watch", current.Version()); err != nil {
+			return err
+		}
 		saved, err = s.save(ctx, q, who, current, settings)
 		return err
 	})
@@ -125,6 +129,11 @@ func (s *Store) save(ctx context.Context, q *queries.Queries, who principal.Prin
 	}
 	if err := saveTunnel(ctx, q, w, settings); err != nil {
 		return Saved{}, err
+	}
+	if !isNew {
+		if err := s.carryOver(ctx, q, before, w); err != nil {
+			return Saved{}, err
+		}
 	}
 	if err := reschedule(ctx, q, w, settings); err != nil {
 		return Saved{}, err

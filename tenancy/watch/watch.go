@@ -59,6 +59,8 @@ type Watch struct {
 	// Notes are the warnings and hints of the last evaluation.
 	Notes       []string
 	EvaluatedAt *time.Time
+	// Undelivered says that the last try at posting to its webhook failed.
+	Undelivered bool
 
 	// written is set once Rule is masked.
 	written        *Rule
@@ -188,6 +190,7 @@ func fromRow(joined queries.GetWatchRow) (Watch, error) {
 		failure: row.Failure, revision: row.Revision, sealed: row.SealedWebhook,
 		Destinations: destinations, destinationIDs: row.DestinationIDS, Tunnel: via.Of(row.TunnelID, tunnelName),
 	}
+	w.Undelivered = joined.Undelivered && w.HasWebhook()
 	if row.TeamID != nil {
 		w.Team = &principal.Team{ID: *row.TeamID, Name: joined.Team}
 	}

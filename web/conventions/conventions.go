@@ -31,6 +31,7 @@ func Mount(admins chi.Router, store *convention.Store, runner *tool.Runner, tena
 
 type view struct {
 	instance string
+	version  string
 	tabs     []ui.Tab
 	sections []section
 	// values are the overrides by name: those stored, or those typed if problem refused them.
@@ -61,6 +62,7 @@ func (p pages) show(w http.ResponseWriter, r *http.Request, problem error) error
 		shown.tabs = append(shown.tabs, ui.Tab{Label: other.Name, URL: address(r, other.Name), Current: other.ID == instance.ID})
 	}
 	overrides := caller.ConventionOverrides()
+	shown.version = overrides.Version(instance.ID)
 	if problem != nil {
 		overrides = typed(r)
 	}

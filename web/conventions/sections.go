@@ -70,7 +70,7 @@ func logs(ctx context.Context, reader *insight.Reader, window timespec.Range) se
 			{"log_service_label", "Service label", "A stream label. Of several, the first that has the service counts.",
 				found.ServiceLabels, unseen(reader.Overrides.LogServiceLabel, found.Labels)},
 			{"log_env_label", "Environment label or field", "Without a stream label, each service's lines are searched.",
-				found.EnvLabels, false},
+				found.EnvLabels, unseen(reader.Overrides.LogEnvLabel, found.Labels)},
 			{"log_level_field", "Level field", "Read before level, severity and the like, and the start of a plain line.",
 				nil, false},
 		},

@@ -2,6 +2,7 @@
 package destinations
 
 import (
+	"context"
 	"net/http"
 	"net/url"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"example.com/spanglass/tenancy"
 	"example.com/spanglass/tenancy/datasource"
 	"example.com/spanglass/tenancy/destination"
+	"example.com/spanglass/tenancy/outbox"
 	"example.com/spanglass/tenancy/principal"
 	"example.com/spanglass/tenancy/tunnel/via"
 	"example.com/spanglass/web/ui"
@@ -43,6 +45,14 @@ type form struct {
 	tunnels via.Tunnels
 }
 
+// urlField must be filled in again if the form comes back without the URL that was typed.
+func (f form) urlField(help string, required bool) ui.Field {
+	if f.problem != nil && strings.TrimSpace(f.values.Get("url")) != "" {
+		help, required = "It is never put in a page, so enter it again.", true
+	}
+	return ui.Field{Name: "url", Label: "URL", Help: help, Required: required, Secret: true, Code: true, Autocomplete: "off"}
+}
+
 func pageOf(d destination.Destination) string { return "/destinations/" + d.ID.String() }
 
 // settingsOf takes a blank URL to keep the stored one, as that is never put in the form.
@@ -61,18 +71,46 @@ func settingsOf(values url.Values) destination.Settings {
 }
 
 func (p pages) list(w http.ResponseWriter, r *http.Request, typed form) error {
+	if typed.problem != nil && ui.FromScript(r) {
+		return typed.problem
+	}
 	who, _ := principal.FromContext(r.Context())
 	all, err := p.store.List(r.Context(), who)
 	if err == nil {
 		typed.tunnels, err = p.sources.Tunnels(r.Context(), who)
 	}
+	if err != nil {
+		return err
+	}
+	failing, err := p.failing(r.Context(), who, all)
 	if err == nil {
-		ui.RenderOutcome(w, r, typed.problem, listPage(all, typed))
+		ui.RenderOutcome(w, r, typed.problem, listPage(all, failing, typed))
 	}
 	return err
 }
 
+// failing holds the names of those to which the last try at posting failed.
+func (p pages) failing(ctx context.Context, who principal.Principal, all destination.All) (map[string]bool, error) {
+	failing := map[string]bool{}
+	for _, one := range all {
+		messages, err := p.store.Messages(ctx, who, one.ID.String())
+		if err != nil {
+			return nil, err
+		}
+		for _, message := range messages {
+			if message.Delivery == outbox.Delivered || message.DeliveryError != "" {
+				failing[one.Name] = message.Delivery != outbox.Delivered
+				break
+			}
+		}
+	}
+	return failing, nil
+}
+
 func (p pages) show(w http.ResponseWriter, r *http.Request, typed form) error {
+	if typed.problem != nil && ui.FromScript(r) {
+		return typed.problem
+	}
 	who, _ := principal.FromContext(r.Context())
 	all, err := p.store.List(r.Context(), who)
 	if err != nil {
@@ -81,6 +119,10 @@ func (p pages) show(w http.ResponseWriter, r *http.Request, typed form) error {
 	found, err := all.Find(chi.URLParam(r, "destination"))
 	if err != nil {
 		return err
+	}
+	if secret := ui.Once(r); secret != "" {
+		ui.Render(w, r, http.StatusOK, secretPage(destination.Saved{Destination: found, Secret: secret}))
+		return nil
 	}
 	if typed.values == nil {
 		typed.values = url.Values{"name": {found.Name}, "tunnel": {found.Tunnel.Label()}}
@@ -104,8 +146,7 @@ func (p pages) create(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return p.list(w, r, form{values: r.PostForm, problem: err})
 	}
-	done(w, r, saved)
-	return nil
+	return done(w, r, saved)
 }
 
 func (p pages) update(w http.ResponseWriter, r *http.Request) error {
@@ -114,17 +155,16 @@ func (p pages) update(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return p.show(w, r, form{values: r.PostForm, problem: err})
 	}
-	done(w, r, saved)
-	return nil
+	return done(w, r, saved)
 }
 
-// done answers with a page if a secret was made. A redirect would have to carry it.
-func done(w http.ResponseWriter, r *http.Request, saved destination.Saved) {
+func done(w http.ResponseWriter, r *http.Request, saved destination.Saved) error {
+	page := ui.Path(r.Context(), pageOf(saved.Destination))
 	if saved.Secret != "" {
-		ui.Render(w, r, http.StatusOK, secretPage(saved))
-		return
+		return ui.ShowOnce(w, r, page, saved.ID.String(), saved.Secret)
 	}
-	ui.Done(w, r, ui.Path(r.Context(), pageOf(saved.Destination)), "“%s” is saved.", saved.Name)
+	ui.Done(w, r, page, "“%s” is saved.", saved.Name)
+	return nil
 }
 
 func (p pages) test(w http.ResponseWriter, r *http.Request) error {

@@ -30,10 +30,10 @@ func Mount(router chi.Router, stores tenancy.Stores, public *url.URL) {
 	p := pages{people: stores.People, teams: stores.Teams, sso: stores.SSO, public: public}
 	router.Get("/members", ui.Handle(func(w http.ResponseWriter, r *http.Request) error { return p.draw(w, r, view{}) }))
 	router.Post("/members/invite", ui.Handle(p.invite))
-	router.Post("/members/withdraw", ui.Handle(p.withdraw))
-	router.Post("/members/role", ui.Handle(p.setRole))
-	router.Post("/members/full-access", ui.Handle(p.giveFullAccess))
-	router.Post("/members/remove", ui.Handle(p.remove))
+	router.Post("/members/withdraw", p.unlessStale(p.sameInvitation, p.withdraw))
+	router.Post("/members/role", p.unlessStale(p.sameMember, p.setRole))
+	router.Post("/members/full-access", p.unlessStale(p.sameMember, p.giveFullAccess))
+	router.Post("/members/remove", p.unlessStale(p.sameMember, p.remove))
 }
 
 type view struct {
@@ -158,11 +158,18 @@ func (p pages) draw(w http.ResponseWriter, r *http.Request, shown view) (err err
 			return err
 		}
 	}
+	if path := ui.Once(r); path != "" {
+		for _, one := range shown.invitations {
+			if invitationVersion(one) == r.Form.Get("invited") {
+				shown.link, shown.made = p.public.String()+path, one
+				shown.made.Queued = r.Form.Has("mailed")
+			}
+		}
+	}
 	ui.RenderOutcome(w, r, shown.problem, page(shown))
 	return nil
 }
 
-// invite answers with the page itself, since the link is a secret that no redirect should carry.
 func (p pages) invite(w http.ResponseWriter, r *http.Request) error {
 	viewer, _ := session.Membership(r.Context())
 	email, role := r.PostForm.Get("email"), r.PostForm.Get("role")
@@ -171,7 +178,11 @@ func (p pages) invite(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return p.draw(w, r, view{problem: err, email: email, role: role, team: chosen})
 	}
-	return p.draw(w, r, view{link: p.public.String() + path, made: made})
+	page := ui.Path(r.Context(), "/members?invited="+invitationVersion(made))
+	if made.Queued {
+		page += "&mailed=1"
+	}
+	return ui.ShowOnce(w, r, page, made.Email, path)
 }
 
 func (p pages) withdraw(w http.ResponseWriter, r *http.Request) error {

@@ -23,7 +23,7 @@ func TestTheMembersPageFollowsTheViewersRole(t *testing.T) {
 		if reply.Status != want {
 			t.Fatalf("%s: %s %s as %s: status %d, want %d", who.Role, action, email, role, reply.Status, want)
 		}
-		return reply.Body
+		return reply.Location
 	}
 	shows := func(who *testenv.Visitor, text string, want bool) {
 		t.Helper()
@@ -32,7 +32,7 @@ func TestTheMembersPageFollowsTheViewersRole(t *testing.T) {
 		}
 	}
 
-	if !strings.Contains(post(admin, "invite", guest, "admin", http.StatusOK), admin.URL+"/invite/sgi_") {
+	if !strings.Contains(admin.Get(t, post(admin, "invite", guest, "admin", http.StatusSeeOther)).Body, admin.URL+"/invite/sgi_") {
 		t.Error("the new link is not shown")
 	}
 	shows(admin, "sgi_", false)

@@ -96,6 +96,14 @@ func callsPlot(usage audit.Usage) chart.Plot {
 	}
 }
 
+// beyondRows speaks for the datasources whose rows the page's script shows only if they fail.
+func beyondRows(all []datasource.Datasource) string {
+	if len(all) <= mostRows {
+		return ""
+	}
+	return "The first " + ui.Number(mostRows) + " of " + ui.Number(len(all)) + ", and any other that fails."
+}
+
 func latency(milliseconds *int32) string {
 	if milliseconds == nil {
 		return "–"

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -59,9 +60,12 @@ func (p pages) setLimits(w http.ResponseWriter, r *http.Request) {
 	ui.Done(w, r, ui.Path(r.Context(), "/limits"), "The limits are saved.")
 }
 
+// wholeNumber may have its thousands apart. Any other comma may be a decimal one.
+var wholeNumber = regexp.MustCompile(`^\s*-?(\d+|\d{1,3}([, ]\d{3})+)\s*$`)
+
 func readLimit(form url.Values, name string, into *int32) error {
 	number, err := strconv.ParseInt(strings.NewReplacer(",", "", " ", "").Replace(form.Get(name)), 10, 32)
-	if err != nil {
+	if err != nil || !wholeNumber.MatchString(form.Get(name)) {
 		return fault.Invalid("%s must be a whole number, not %.40q", strings.ReplaceAll(name, "_", " "), form.Get(name))
 	}
 	*into = int32(number)

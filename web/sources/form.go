@@ -30,7 +30,15 @@ type form struct {
 	firstRun bool
 	// importing makes it the form of an import from Grafana.
 	importing bool
-	problem   error
+	// plain holds what was posted in the fields that are no secret.
+	plain   url.Values
+	problem error
+}
+
+// choosesInstance is false where there is no choice to make, nor one to correct.
+func (f form) choosesInstance() bool {
+	_, gone := f.instances.Find(f.instance)
+	return len(f.instances) > 1 || gone != nil
 }
 
 func (f form) after(ctx context.Context) string {
@@ -47,7 +55,14 @@ func (p pages) readForm(r *http.Request) (f form, err error) {
 	if f.kind, err = datasource.ParseKind(cmp.Or(r.Form.Get("kind"), string(datasource.Prometheus))); err != nil {
 		return f, err
 	}
-	f.tunnel = r.Form.Get("tunnel")
+	f.tunnel, f.plain = r.Form.Get("tunnel"), url.Values{}
+	for _, name := range []string{
+		"scopes", "region", "cloud_name", "no_check", "remove_scopes", "remove_headers", "remove_ca", "remove_cert",
+	} {
+		if r.PostForm.Has(name) {
+			f.plain.Set(name, r.PostForm.Get(name))
+		}
+	}
 	if f.tunnels, err = p.store.Tunnels(r.Context(), who); err != nil {
 		return f, err
 	}
@@ -107,6 +122,10 @@ func (p pages) add(w http.ResponseWriter, r *http.Request) error {
 	f, err := p.readForm(r)
 	if err != nil {
 		return err
+	}
+	// The store would make an instance that has been removed since the form was opened.
+	if _, err := f.instances.Find(f.instance); err != nil {
+		return f.finish(w, r, "", err)
 	}
 	return f.save(w, r, p.store.Add)
 }
@@ -190,8 +209,8 @@ func (f form) settings(posted url.Values) (settings datasource.Settings, err err
 	case egress.OAuth2:
 		settings.Secret, err = f.pair(posted.Get("client_id"), posted.Get("client_secret"), "client ID and the client secret")
 		settings.TokenURL = given("token_url", "")
-		if scopes := given("scopes", ""); scopes != nil {
-			settings.OAuthScopes = strings.Fields(strings.ReplaceAll(*scopes, ",", " "))
+		if scopes := given("scopes", "remove_scopes"); scopes != nil {
+			settings.OAuthScopes = append([]string{}, strings.Fields(strings.ReplaceAll(*scopes, ",", " "))...)
 		}
 	case egress.SigV4:
 		key := strings.TrimSpace(posted.Get("secret_access_key"))

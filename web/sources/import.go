@@ -53,7 +53,8 @@ func (p pages) importFromGrafana(w http.ResponseWriter, r *http.Request) error {
 	var report []datasource.Imported
 	settings, err := f.settings(r.PostForm)
 	secrets, secretErr := cloudSecrets(r.PostForm)
-	if err = cmp.Or(err, secretErr); err == nil {
+	_, gone := f.instances.Find(f.instance)
+	if err = cmp.Or(gone, err, secretErr); err == nil {
 		asked := datasource.Import{Instance: f.instance, Settings: settings, NoCheck: r.PostForm.Has("no_check"), Secrets: secrets}
 		report, err = p.store.ImportFromGrafana(r.Context(), who, asked)
 	}

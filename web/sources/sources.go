@@ -6,6 +6,8 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 
 	"github.com/go-chi/chi/v5"
 
@@ -38,8 +40,12 @@ func Mount(admins chi.Router, store *datasource.Store) {
 func (p pages) list(w http.ResponseWriter, r *http.Request, problem error) error {
 	who, _ := principal.FromContext(r.Context())
 	instances, err := p.store.Instances(r.Context(), who.Org)
+	typed := ""
+	if strings.HasSuffix(r.URL.Path, "/instances") {
+		typed = r.PostForm.Get("instance")
+	}
 	if err == nil {
-		ui.RenderOutcome(w, r, problem, listPage(instances, problem))
+		ui.RenderOutcome(w, r, problem, listPage(instances, typed, problem))
 	}
 	return err
 }
@@ -82,7 +88,16 @@ func (p pages) createInstance(ctx context.Context, who principal.Principal, form
 
 func (p pages) makeDefault(ctx context.Context, who principal.Principal, form url.Values) (string, error) {
 	name := form.Get("instance")
-	return "Calls that name no instance now use " + name + ".", p.store.SetDefaultInstance(ctx, who, name)
+	if err := p.store.SetDefaultInstance(ctx, who, name); err != nil {
+		return "", err
+	}
+	instances, err := p.store.Instances(ctx, who.Org)
+	serving := slices.IndexFunc(instances, func(one datasource.Instance) bool { return len(one.Datasources) > 0 })
+	if serving > 0 {
+		return name + " is the default. Until it has a datasource, calls that name no instance use " +
+			instances[serving].Name + ".", err
+	}
+	return "Calls that name no instance now use " + name + ".", err
 }
 
 func (p pages) removeInstance(ctx context.Context, who principal.Principal, form url.Values) (string, error) {

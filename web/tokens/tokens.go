@@ -5,11 +5,13 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"time"
 
 	"github.com/go-chi/chi/v5"
 
+	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/tenancy"
 	"example.com/spanglass/tenancy/principal"
 	"example.com/spanglass/tenancy/team"
@@ -42,6 +44,13 @@ func (p pages) list(w http.ResponseWriter, r *http.Request) error {
 	all, err := p.Tokens.List(r.Context(), who.Org)
 	if err != nil {
 		return err
+	}
+	made := slices.IndexFunc(all, func(one token.Token) bool {
+		return one.ID.String() == r.Form.Get("made") && one.RevokedAt == nil
+	})
+	if text := ui.Once(r); text != "" && made >= 0 {
+		ui.Render(w, r, http.StatusOK, createdPage(p.public, all[made], text))
+		return nil
 	}
 	// An expired token stays in the main list, since it holds its name until it is revoked.
 	var held, revoked []token.Token
@@ -81,10 +90,20 @@ func teamOptions(teams []team.Listed, chosen string) []ui.Option {
 	return options
 }
 
-// create answers with the page itself. A redirect would have to carry the token, or store it.
+// minutesOrMonths is a duration that scripts mean as minutes, and people often as months.
+var minutesOrMonths = regexp.MustCompile(`^\s*(\d{1,9})\s*m\s*$`)
+
+func readExpiry(text string) (*time.Time, error) {
+	if count := minutesOrMonths.FindStringSubmatch(text); count != nil {
+		return nil, fault.Invalid("the expiry %sm could mean minutes or months", count[1]).
+			WithHint("Write %[1]s months, or %[1]s minutes.", count[1])
+	}
+	return token.ParseExpiry(text, time.Now())
+}
+
 func (p pages) create(w http.ResponseWriter, r *http.Request) error {
 	scopes, badScopes := principal.ParseScopes(r.PostForm["scopes"])
-	expiry, badExpiry := token.ParseExpiry(r.PostForm.Get("expires"), time.Now())
+	expiry, badExpiry := readExpiry(r.PostForm.Get("expires"))
 	if err := cmp.Or(badScopes, badExpiry); err != nil {
 		return p.form(w, r, r.PostForm, err)
 	}
@@ -96,8 +115,8 @@ func (p pages) create(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return p.form(w, r, r.PostForm, err)
 	}
-	ui.Render(w, r, http.StatusOK, createdPage(p.public, created, text))
-	return nil
+	id := created.ID.String()
+	return ui.ShowOnce(w, r, ui.Path(r.Context(), "/tokens?made="+id), id, text)
 }
 
 func (p pages) revoke(w http.ResponseWriter, r *http.Request) error {

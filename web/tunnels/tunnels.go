@@ -66,10 +66,20 @@ func (p pages) named(r *http.Request) (tunnel.Tunnel, error) {
 
 func (p pages) show(w http.ResponseWriter, r *http.Request) error {
 	found, err := p.named(r)
-	if err == nil {
-		ui.Render(w, r, http.StatusOK, tunnelPage(found, p.command("sgt_...", lastAllowed(found))))
+	if err != nil {
+		return err
 	}
-	return err
+	switch token := ui.Once(r); {
+	case token == "":
+		ui.Render(w, r, http.StatusOK, tunnelPage(found, p.command("sgt_...", lastAllowed(found))))
+	case r.Form.Has("allow"):
+		allow := strings.FieldsFunc(r.Form.Get("allow"), func(r rune) bool { return r == ',' || r == ' ' })
+		ui.Render(w, r, http.StatusOK, issuedPage("The tunnel is ready", found, p.command(token, allow)))
+	default:
+		command := p.command(token, lastAllowed(found))
+		ui.Render(w, r, http.StatusOK, issuedPage("The tunnel has a new token", found, command))
+	}
+	return nil
 }
 
 func (p pages) status(w http.ResponseWriter, r *http.Request) error {
@@ -95,26 +105,26 @@ func statusOf(t tunnel.Tunnel) ui.Reply {
 	}
 }
 
-// create answers with a page, as a redirect would have to carry the token.
 func (p pages) create(w http.ResponseWriter, r *http.Request) error {
 	who, _ := principal.FromContext(r.Context())
 	made, err := p.store.Create(r.Context(), who, r.PostForm.Get("name"))
 	if err != nil {
 		return p.list(w, r, err)
 	}
-	allow := strings.FieldsFunc(r.PostForm.Get("allow"), func(r rune) bool { return r == ',' || r == ' ' })
-	ui.Render(w, r, http.StatusOK, issuedPage("The tunnel is ready", made.Tunnel, p.command(made.Token, allow)))
-	return nil
+	return showToken(w, r, made, "?"+url.Values{"allow": {r.PostForm.Get("allow")}}.Encode())
+}
+
+func showToken(w http.ResponseWriter, r *http.Request, made tunnel.Issued, query string) error {
+	return ui.ShowOnce(w, r, ui.Path(r.Context(), pageOf(made.Tunnel)+query), made.ID.String(), made.Token)
 }
 
 func (p pages) rotate(w http.ResponseWriter, r *http.Request) error {
 	who, _ := principal.FromContext(r.Context())
 	made, err := p.store.Rotate(r.Context(), who, chi.URLParam(r, "tunnel"))
-	if err == nil {
-		command := p.command(made.Token, lastAllowed(made.Tunnel))
-		ui.Render(w, r, http.StatusOK, issuedPage("The tunnel has a new token", made.Tunnel, command))
+	if err != nil {
+		return err
 	}
-	return err
+	return showToken(w, r, made, "")
 }
 
 func (p pages) remove(w http.ResponseWriter, r *http.Request) error {

@@ -11,6 +11,8 @@ const (
 	flashCookie = "spanglass_flash"
 	// Browsers drop a cookie of more than 4 KiB.
 	maxFlashBytes = 1000
+	// endedMark stands in the cookie for the news that a form came too late. It is no base64.
+	endedMark = "."
 )
 
 // Done ends a form's post: it redirects to a page of the console, which shows the message once.
@@ -18,17 +20,29 @@ const (
 func Done(w http.ResponseWriter, r *http.Request, path, format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
 	setFlash(w, base64.RawURLEncoding.EncodeToString([]byte(message[:min(len(message), maxFlashBytes)])), 60)
+	redirect(w, r, path)
+}
+
+// redirect tells a script in words, as it cannot see where a redirect leads.
+func redirect(w http.ResponseWriter, r *http.Request, path string) {
+	if FromScript(r) {
+		Reply{Tone: Good, Location: path}.Send(w, http.StatusOK)
+		return
+	}
 	http.Redirect(w, r, path, http.StatusSeeOther)
 }
 
-func takeFlash(w http.ResponseWriter, r *http.Request) string {
+// SessionEnded has the next page say that a form was not saved, as nobody was signed in.
+func SessionEnded(w http.ResponseWriter) { setFlash(w, endedMark, 60) }
+
+func takeFlash(w http.ResponseWriter, r *http.Request) (message string, ended bool) {
 	cookie, err := r.Cookie(flashCookie)
 	if err != nil {
-		return ""
+		return "", false
 	}
 	setFlash(w, "", -1)
-	message, _ := base64.RawURLEncoding.DecodeString(cookie.Value)
-	return strings.ToValidUTF8(string(message), "")
+	decoded, _ := base64.RawURLEncoding.DecodeString(cookie.Value)
+	return strings.ToValidUTF8(string(decoded), ""), cookie.Value == endedMark
 }
 
 func setFlash(w http.ResponseWriter, value string, seconds int) {

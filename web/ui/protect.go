@@ -9,6 +9,7 @@ import (
 	"net/url"
 
 	"example.com/spanglass/internal/fault"
+	"example.com/spanglass/tenancy/seen"
 )
 
 const (
@@ -18,6 +19,8 @@ const (
 	ownFormsOnly = "; form-action 'self'"
 
 	maxFormBytes = 1 << 20
+	// seenField holds, in a form, the version that its page showed.
+	seenField = "seen_version"
 )
 
 type logKey struct{}
@@ -43,6 +46,9 @@ func Protect(public *url.URL, log *slog.Logger) func(http.Handler) http.Handler 
 			if r.ParseForm() != nil {
 				Fail(w, r, fault.Invalid("the form or the address is malformed, or larger than 1 MiB"))
 				return
+			}
+			if r.PostForm.Has(seenField) {
+				r = r.WithContext(seen.NewContext(r.Context(), r.PostForm.Get(seenField)))
 			}
 			next.ServeHTTP(w, r)
 		})

@@ -5,7 +5,9 @@ import (
 	"context"
 	"math"
 	"net/http"
+	"net/url"
 	"strconv"
+	"strings"
 
 	"github.com/a-h/templ"
 
@@ -16,6 +18,10 @@ import (
 type frame struct {
 	path, theme, flash string
 	ids                int
+	// answers is the page whose post this one answers, if any.
+	answers string
+	// ended says that a form came after its session, and spent that a secret is no longer shown.
+	ended, spent bool
 }
 
 type frameKey struct{}
@@ -36,7 +42,9 @@ func NewID(ctx context.Context) string {
 
 // Render sends a page. It is drawn in full first, so that a failure never leaves half of one.
 func Render(w http.ResponseWriter, r *http.Request, status int, page templ.Component) {
-	drawn := &frame{path: r.URL.Path, theme: "auto", flash: takeFlash(w, r)}
+	drawn := &frame{path: r.URL.Path, theme: "auto", answers: formPage(r)}
+	drawn.flash, drawn.ended = takeFlash(w, r)
+	drawn.spent = r.URL.Query().Has(onceParam) && Once(r) == ""
 	if chosen, err := r.Cookie("spanglass_theme"); err == nil && (chosen.Value == "light" || chosen.Value == "dark") {
 		drawn.theme = chosen.Value
 	}
@@ -51,6 +59,19 @@ func Render(w http.ResponseWriter, r *http.Request, status int, page templ.Compo
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
 	_, _ = body.WriteTo(w)
+}
+
+// formPage is the page of this site from which a request was posted, or "".
+func formPage(r *http.Request) string {
+	page, err := url.Parse(r.Referer())
+	if r.Method != http.MethodPost || err != nil || page.Host == "" || strings.HasPrefix(page.Path, "//") {
+		return ""
+	}
+	// Behind a proxy that rewrites Host, only the browser can tell.
+	if page.Host != r.Host && r.Header.Get("Sec-Fetch-Site") != "same-origin" {
+		return ""
+	}
+	return page.RequestURI()
 }
 
 // RenderOutcome sends a page that shows err, which may be nil.

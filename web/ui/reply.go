@@ -12,6 +12,8 @@ type Reply struct {
 	Tone    Tone   `json:"tone"`
 	Message string `json:"message"`
 	Hint    string `json:"hint,omitempty"`
+	// Location is the page to go on to, after a form that was saved.
+	Location string `json:"location,omitempty"`
 	// Offer is where a way around the problem starts, for a form that has a place for that.
 	Offer string `json:"offer,omitempty"`
 }

@@ -15,6 +15,8 @@ type Viewer struct {
 	// Team, unless empty, is the one that they act as, and Teams are those that they could.
 	Team  string
 	Teams []string
+	// Awaiting, unless nil, counts the plans that wait for their approval. Only the navigation asks.
+	Awaiting func(context.Context) int
 }
 
 // SeesNothing reports whether the viewer has left their last team.
@@ -91,6 +93,14 @@ func (s section) shownTo(viewer Viewer) []entry {
 		}
 	}
 	return shown
+}
+
+// waiting is how many things on the entry's page wait for the viewer.
+func (e entry) waiting(ctx context.Context) int {
+	if count := ViewerOf(ctx).Awaiting; e.page == "/plans" && count != nil {
+		return count(ctx)
+	}
+	return 0
 }
 
 func (e entry) isCurrent(ctx context.Context) bool {

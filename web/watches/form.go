@@ -33,6 +33,12 @@ type form struct {
 
 func (f form) hasWebhook() bool { return f.stored != nil && f.stored.HasWebhook() }
 
+// dropped reports whether a secret was typed into a form that comes back without it. Left blank,
+// the form would then be saved with none, or with the old one.
+func (f form) dropped(name string) bool {
+	return f.problem != nil && strings.TrimSpace(f.values.Get(name)) != ""
+}
+
 func blankForm() url.Values {
 	return url.Values{"threshold": {"0"}, "window": {"5m"}, "hold": {"0s"}}
 }

@@ -73,6 +73,10 @@ func (p pages) show(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	if secret := ui.Once(r); secret != "" {
+		ui.Render(w, r, http.StatusOK, secretPage(watch.Saved{Watch: found, Secret: secret}))
+		return nil
+	}
 	events, err := caller.Watches().Events(r.Context(), found.ID.String())
 	if err == nil {
 		ui.Render(w, r, http.StatusOK, watchPage(found, events))
@@ -81,6 +85,9 @@ func (p pages) show(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (p pages) form(w http.ResponseWriter, r *http.Request, shown form) error {
+	if shown.problem != nil && ui.FromScript(r) {
+		return shown.problem
+	}
 	caller, err := p.open(r)
 	if err != nil {
 		return err
@@ -106,8 +113,7 @@ func (p pages) create(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return p.form(w, r, form{values: r.PostForm, problem: err})
 	}
-	done(w, r, saved)
-	return nil
+	return done(w, r, saved)
 }
 
 func (p pages) edit(w http.ResponseWriter, r *http.Request) error {
@@ -131,17 +137,15 @@ func (p pages) update(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return p.form(w, r, form{stored: &found, values: r.PostForm, problem: err})
 	}
-	done(w, r, saved)
-	return nil
+	return done(w, r, saved)
 }
 
-// done answers with a page if a secret was made. A redirect would have to carry it.
-func done(w http.ResponseWriter, r *http.Request, saved watch.Saved) {
+func done(w http.ResponseWriter, r *http.Request, saved watch.Saved) error {
 	if saved.Secret != "" {
-		ui.Render(w, r, http.StatusOK, secretPage(saved))
-		return
+		return ui.ShowOnce(w, r, ui.Path(r.Context(), saved.Page()), saved.ID.String(), saved.Secret)
 	}
 	ui.Done(w, r, ui.Path(r.Context(), saved.Page()), "“%s” is saved, and will be evaluated within seconds.", saved.Name)
+	return nil
 }
 
 func (p pages) test(w http.ResponseWriter, r *http.Request) error {

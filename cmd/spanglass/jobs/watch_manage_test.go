@@ -22,6 +22,7 @@ func TestWatches(t *testing.T) {
 		"the alerts tools show a watch":                      inAlertsTools,
 		"a firing message holds the investigation":           withInvestigation,
 		"a corrected webhook gets what was waiting":          correctedWebhook,
+		"a webhook added while it fires hears of that first": lateWebhook,
 		"an evaluation counts against the limits":            withinLimits,
 		"an admin makes, changes and deletes in the console": inConsole,
 	} {
@@ -69,6 +70,13 @@ func correctedWebhook(t *testing.T, org *testenv.Org, loki *dial) {
 	loki.count.Store(1)
 	w := create(t, org.Script(t), args{"name": "busy", "threshold": 0, "webhook_url": wrong.url, "webhook_secret": ownSecret})
 	w.awaitDelivery(t, "waiting", "HTTP 404")
+	member := org.Member(t, person.RoleMember)
+	flagged := func() bool {
+		return strings.Contains(member.Get(t, "/o/"+org.Slug+"/watches").Body, "Not delivered")
+	}
+	if !flagged() {
+		t.Error("the list hides the failed delivery")
+	}
 	change := func(settings args) shown {
 		return testenv.Decode[shown](t, w.Send(t, http.MethodPatch, w.path(), settings), http.StatusOK)
 	}
@@ -90,10 +98,30 @@ func correctedWebhook(t *testing.T, org *testenv.Org, loki *dial) {
 	}
 	rotated := change(args{"webhook_secret": ""}).Secret
 	await(t, "all is delivered", func() bool { return w.events(t)[1].Delivery == "delivered" })
+	if flagged() {
+		t.Error("the list still says that a delivery failed")
+	}
 	w.test(t)
 	right.accepted(t, 3)[2].read(t, rotated)
 	if rotated == ownSecret || change(args{"webhook_url": ""}).HasWebhook {
 		t.Error("the secret or the webhook stayed")
+	}
+}
+
+func lateWebhook(t *testing.T, org *testenv.Org, loki *dial) {
+	hook := newReceiver(t, http.StatusOK)
+	loki.count.Store(1)
+	w := create(t, org.Script(t), args{"name": "busy", "threshold": 0})
+	w.await(t, "firing")
+	set := args{"webhook_url": hook.url}
+	secret := testenv.Decode[shown](t, w.Send(t, http.MethodPatch, w.path(), set), http.StatusOK).Secret
+	w.awaitDelivery(t, "delivered", "")
+	// The same URL again is no new receiver.
+	testenv.Decode[shown](t, w.Send(t, http.MethodPatch, w.path(), set), http.StatusOK)
+	loki.count.Store(0)
+	posts := hook.accepted(t, 2)
+	if posts[0].read(t, secret).State != "firing" || posts[1].read(t, secret).State != "resolved" {
+		t.Errorf("the messages are %s and %s", posts[0].body, posts[1].body)
 	}
 }
 
@@ -121,7 +149,7 @@ func inConsole(t *testing.T, org *testenv.Org, loki *dial) {
 	}
 	want(admin.Post(t, home+"/new", form), http.StatusBadRequest, "term 2 is not JSON", "{field: body}", "enter them again")
 	form.Set("where", `{"field": "body", "contains": "a"},`+"\r\n"+`{"field": "body", "contains": "b"}`)
-	saved := admin.Post(t, home+"/new", form)
+	saved := admin.Get(t, admin.Post(t, home+"/new", form).Location)
 	want(saved, http.StatusOK, "shown only this once")
 	secret := regexp.MustCompile(`whsec_[^<]+`).FindString(html.UnescapeString(saved.Body))
 	firing := hook.accepted(t, 1)[0].read(t, secret)

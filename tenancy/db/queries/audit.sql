@@ -22,7 +22,8 @@ SELECT * FROM audit_log
 WHERE org_id = @org_id AND at BETWEEN @from_at::timestamptz AND @before_at::timestamptz
   AND (at, id) >= (@from_at, @from_id::uuid) AND (at, id) < (@before_at, @before_id::uuid)
   AND (@actor::text = '' OR lower(actor_name) = lower(@actor) OR actor_id::text = lower(@actor)
-       OR (actor_kind = 'grant' AND starts_with(lower(actor_name), lower(@actor) || ' via ')))
+       OR (actor_kind = 'grant' AND starts_with(lower(actor_name), lower(@actor) || ' via '))
+       OR (actor_kind = 'grant' AND right(lower(actor_name), length(lower(@actor)) + 5) = ' via ' || lower(@actor)))
   AND (@action::text = '' OR action = @action OR starts_with(action, @action || '.'))
   AND (@instance::text = '' OR lower(instance) = lower(@instance))
   AND (@team::text = '' OR team = @team)

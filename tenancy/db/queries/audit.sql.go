@@ -183,7 +183,8 @@ SELECT org_id, at, id, parent_id, actor_kind, actor_id, actor_name, action, inst
 WHERE org_id = $1 AND at BETWEEN $2::timestamptz AND $3::timestamptz
   AND (at, id) >= ($2, $4::uuid) AND (at, id) < ($3, $5::uuid)
   AND ($6::text = '' OR lower(actor_name) = lower($6) OR actor_id::text = lower($6)
-       OR (actor_kind = 'grant' AND starts_with(lower(actor_name), lower($6) || ' via ')))
+       OR (actor_kind = 'grant' AND starts_with(lower(actor_name), lower($6) || ' via '))
+       OR (actor_kind = 'grant' AND right(lower(actor_name), length(lower($6)) + 5) = ' via ' || lower($6)))
   AND ($7::text = '' OR action = $7 OR starts_with(action, $7 || '.'))
   AND ($8::text = '' OR lower(instance) = lower($8))
   AND ($9::text = '' OR team = $9)

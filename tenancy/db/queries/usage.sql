@@ -9,7 +9,8 @@ FROM (SELECT a.at FROM audit_log a WHERE a.org_id = @org_id ORDER BY a.at LIMIT 
 SELECT start, action, actor_kind, actor_id, actor_name, outcome, calls, durations, entries FROM usage_rollups
 WHERE org_id = @org_id AND grain IN (0, @grain::integer) AND start >= @since AND start < @until
   AND (@actor::text = '' OR lower(actor_name) = lower(@actor) OR actor_id::text = lower(@actor)
-       OR (actor_kind = 'grant' AND starts_with(lower(actor_name), lower(@actor) || ' via ')))
+       OR (actor_kind = 'grant' AND starts_with(lower(actor_name), lower(@actor) || ' via '))
+       OR (actor_kind = 'grant' AND right(lower(actor_name), length(lower(@actor)) + 5) = ' via ' || lower(@actor)))
   AND (@tool::text = '' OR action = @tool);
 
 -- name: SumAuditSlice :many
@@ -21,7 +22,8 @@ WHERE org_id = @org_id AND at BETWEEN @from_at::timestamptz AND @before_at::time
   AND (at, id) >= (@from_at, @from_id::uuid) AND (at, id) < (@before_at, @before_id::uuid)
   AND NOT handed_over AND strpos(action, '.') = 0
   AND (@actor::text = '' OR lower(actor_name) = lower(@actor) OR actor_id::text = lower(@actor)
-       OR (actor_kind = 'grant' AND starts_with(lower(actor_name), lower(@actor) || ' via ')))
+       OR (actor_kind = 'grant' AND starts_with(lower(actor_name), lower(@actor) || ' via '))
+       OR (actor_kind = 'grant' AND right(lower(actor_name), length(lower(@actor)) + 5) = ' via ' || lower(@actor)))
   AND (@tool::text = '' OR action = @tool)
 GROUP BY 1, 2, 3, 4, 5, 6;
 

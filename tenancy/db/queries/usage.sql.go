@@ -85,7 +85,8 @@ const listUsage = `-- name: ListUsage :many
 SELECT start, action, actor_kind, actor_id, actor_name, outcome, calls, durations, entries FROM usage_rollups
 WHERE org_id = $1 AND grain IN (0, $2::integer) AND start >= $3 AND start < $4
   AND ($5::text = '' OR lower(actor_name) = lower($5) OR actor_id::text = lower($5)
-       OR (actor_kind = 'grant' AND starts_with(lower(actor_name), lower($5) || ' via ')))
+       OR (actor_kind = 'grant' AND starts_with(lower(actor_name), lower($5) || ' via '))
+       OR (actor_kind = 'grant' AND right(lower(actor_name), length(lower($5)) + 5) = ' via ' || lower($5)))
   AND ($6::text = '' OR action = $6)
 `
 
@@ -156,7 +157,8 @@ WHERE org_id = $1 AND at BETWEEN $2::timestamptz AND $3::timestamptz
   AND (at, id) >= ($2, $4::uuid) AND (at, id) < ($3, $5::uuid)
   AND NOT handed_over AND strpos(action, '.') = 0
   AND ($6::text = '' OR lower(actor_name) = lower($6) OR actor_id::text = lower($6)
-       OR (actor_kind = 'grant' AND starts_with(lower(actor_name), lower($6) || ' via ')))
+       OR (actor_kind = 'grant' AND starts_with(lower(actor_name), lower($6) || ' via '))
+       OR (actor_kind = 'grant' AND right(lower(actor_name), length(lower($6)) + 5) = ' via ' || lower($6)))
   AND ($7::text = '' OR action = $7)
 GROUP BY 1, 2, 3, 4, 5, 6
 `

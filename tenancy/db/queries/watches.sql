@@ -1,7 +1,12 @@
 -- name: ListWatches :many
 SELECT sqlc.embed(w), i.name AS instance, coalesce(t.name, '')::text AS team, ARRAY(
     SELECT d.name FROM destinations d WHERE d.org_id = w.org_id AND d.id = ANY (w.destination_ids) ORDER BY lower(d.name)
-)::text[] AS destinations, coalesce((SELECT t.name FROM tunnels t WHERE t.org_id = w.org_id AND t.id = w.tunnel_id), '')::text AS tunnel
+)::text[] AS destinations, coalesce((SELECT t.name FROM tunnels t WHERE t.org_id = w.org_id AND t.id = w.tunnel_id), '')::text AS tunnel,
+coalesce((
+    SELECT e.delivery <> 'delivered' FROM watch_events e
+    WHERE e.org_id = w.org_id AND e.watch_id = w.id AND (e.delivery = 'delivered' OR e.delivery_error <> '')
+    ORDER BY e.at DESC LIMIT 1
+), false)::boolean AS undelivered
 FROM watches w
 JOIN instances i ON i.org_id = w.org_id AND i.id = w.instance_id
 LEFT JOIN teams t ON t.org_id = w.org_id AND t.id = w.team_id
@@ -10,7 +15,12 @@ WHERE w.org_id = $1 ORDER BY lower(w.name), w.id;
 -- name: GetWatch :one
 SELECT sqlc.embed(w), i.name AS instance, coalesce(t.name, '')::text AS team, ARRAY(
     SELECT d.name FROM destinations d WHERE d.org_id = w.org_id AND d.id = ANY (w.destination_ids) ORDER BY lower(d.name)
-)::text[] AS destinations, coalesce((SELECT t.name FROM tunnels t WHERE t.org_id = w.org_id AND t.id = w.tunnel_id), '')::text AS tunnel
+)::text[] AS destinations, coalesce((SELECT t.name FROM tunnels t WHERE t.org_id = w.org_id AND t.id = w.tunnel_id), '')::text AS tunnel,
+coalesce((
+    SELECT e.delivery <> 'delivered' FROM watch_events e
+    WHERE e.org_id = w.org_id AND e.watch_id = w.id AND (e.delivery = 'delivered' OR e.delivery_error <> '')
+    ORDER BY e.at DESC LIMIT 1
+), false)::boolean AS undelivered
 FROM watches w
 JOIN instances i ON i.org_id = w.org_id AND i.id = w.instance_id
 LEFT JOIN teams t ON t.org_id = w.org_id AND t.id = w.team_id

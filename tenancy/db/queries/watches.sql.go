@@ -213,7 +213,12 @@ func (q *Queries) FirstWaitingWatchEvent(ctx context.Context, orgID uuid.UUID, w
 const getWatch = `-- name: GetWatch :one
 SELECT w.org_id, w.id, w.instance_id, w.name, w.rule, w.revision, w.sealed_webhook, w.created_at, w.phase, w.phase_since, w.failure, w.value, w.notes, w.evaluated_at, w.destination_ids, w.team_id, w.tunnel_id, i.name AS instance, coalesce(t.name, '')::text AS team, ARRAY(
     SELECT d.name FROM destinations d WHERE d.org_id = w.org_id AND d.id = ANY (w.destination_ids) ORDER BY lower(d.name)
-)::text[] AS destinations, coalesce((SELECT t.name FROM tunnels t WHERE t.org_id = w.org_id AND t.id = w.tunnel_id), '')::text AS tunnel
+)::text[] AS destinations, coalesce((SELECT t.name FROM tunnels t WHERE t.org_id = w.org_id AND t.id = w.tunnel_id), '')::text AS tunnel,
+coalesce((
+    SELECT e.delivery <> 'delivered' FROM watch_events e
+    WHERE e.org_id = w.org_id AND e.watch_id = w.id AND (e.delivery = 'delivered' OR e.delivery_error <> '')
+    ORDER BY e.at DESC LIMIT 1
+), false)::boolean AS undelivered
 FROM watches w
 JOIN instances i ON i.org_id = w.org_id AND i.id = w.instance_id
 LEFT JOIN teams t ON t.org_id = w.org_id AND t.id = w.team_id
@@ -226,6 +231,7 @@ type GetWatchRow struct {
 	Team         string
 	Destinations []string
 	Tunnel       string
+	Undelivered  bool
 }
 
 func (q *Queries) GetWatch(ctx context.Context, orgID uuid.UUID, iD uuid.UUID) (GetWatchRow, error) {
@@ -253,6 +259,7 @@ func (q *Queries) GetWatch(ctx context.Context, orgID uuid.UUID, iD uuid.UUID) (
 		&i.Team,
 		&i.Destinations,
 		&i.Tunnel,
+		&i.Undelivered,
 	)
 	return i, err
 }
@@ -363,7 +370,12 @@ func (q *Queries) ListWatchEvents(ctx context.Context, orgID uuid.UUID, watchID 
 const listWatches = `-- name: ListWatches :many
 SELECT w.org_id, w.id, w.instance_id, w.name, w.rule, w.revision, w.sealed_webhook, w.created_at, w.phase, w.phase_since, w.failure, w.value, w.notes, w.evaluated_at, w.destination_ids, w.team_id, w.tunnel_id, i.name AS instance, coalesce(t.name, '')::text AS team, ARRAY(
     SELECT d.name FROM destinations d WHERE d.org_id = w.org_id AND d.id = ANY (w.destination_ids) ORDER BY lower(d.name)
-)::text[] AS destinations, coalesce((SELECT t.name FROM tunnels t WHERE t.org_id = w.org_id AND t.id = w.tunnel_id), '')::text AS tunnel
+)::text[] AS destinations, coalesce((SELECT t.name FROM tunnels t WHERE t.org_id = w.org_id AND t.id = w.tunnel_id), '')::text AS tunnel,
+coalesce((
+    SELECT e.delivery <> 'delivered' FROM watch_events e
+    WHERE e.org_id = w.org_id AND e.watch_id = w.id AND (e.delivery = 'delivered' OR e.delivery_error <> '')
+    ORDER BY e.at DESC LIMIT 1
+), false)::boolean AS undelivered
 FROM watches w
 JOIN instances i ON i.org_id = w.org_id AND i.id = w.instance_id
 LEFT JOIN teams t ON t.org_id = w.org_id AND t.id = w.team_id
@@ -376,6 +388,7 @@ type ListWatchesRow struct {
 	Team         string
 	Destinations []string
 	Tunnel       string
+	Undelivered  bool
 }
 
 func (q *Queries) ListWatches(ctx context.Context, orgID uuid.UUID) ([]ListWatchesRow, error) {
@@ -409,6 +422,7 @@ func (q *Queries) ListWatches(ctx context.Context, orgID uuid.UUID) ([]ListWatch
 			&i.Team,
 			&i.Destinations,
 			&i.Tunnel,
+			&i.Undelivered,
 		); err != nil {
 			return nil, err
 		}

@@ -43,5 +43,8 @@ document.addEventListener("submit", (event) => {
   if (event.defaultPrevented || form.method !== "post") return;
   if (form.ariaBusy) return event.preventDefault();
   form.ariaBusy = "true";
-  setTimeout(() => (form.ariaBusy = null), 3000);
+  setTimeout(() => (form.ariaBusy = null), 15000); // the person may have stopped the page
+});
+addEventListener("pageshow", () => {
+  for (const form of document.forms) form.ariaBusy = null;
 });

@@ -22,23 +22,37 @@ function show(place, reply) {
   place.querySelector("[data-hint]").textContent = reply.hint ?? "";
 }
 
+const signedOut = { tone: "bad", message: "Your session has ended, so nothing was saved.", hint: "Sign in, then send this form again." };
+
 // A form with secrets stays on the page when it fails, as the server never sends them back.
-for (const form of document.querySelectorAll("form[data-then]")) {
+for (const form of document.querySelectorAll("form[data-stay]")) {
   const outcome = form.querySelector("[data-outcome]");
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     if (form.ariaBusy) return;
     form.ariaBusy = "true";
     outcome.hidden = true;
-    const reply = await ask(form.action, form);
-    if (!reply) return location.assign(form.dataset.then);
+    const reply = (await ask(form.action, form)) ?? signedOut;
+    if (reply.location) return location.assign(reply.location);
+    drafts.keep(form, true);
     form.ariaBusy = null;
+    outcome.querySelector("[data-signin]").hidden = reply !== signedOut;
     show(outcome, reply);
     outcome.hidden = false;
     const offer = form.querySelector("[data-offer]");
     if (offer) offer.hidden = !reply.offer;
     if (offer && reply.offer) offer.querySelector("a").href = reply.offer;
     (reply.offer ? offer : outcome).scrollIntoView({ block: "nearest" });
+  });
+}
+
+// The tabs of a form lead to another form, which starts with the same choices.
+for (const tab of document.querySelectorAll("form[data-stay] .tabs a")) {
+  tab.closest("form").addEventListener("change", ({ target }) => {
+    if (target.name !== "instance" && target.name !== "tunnel") return;
+    const address = new URL(tab.href);
+    address.searchParams.set(target.name, target.value);
+    tab.href = address;
   });
 }
 
@@ -60,6 +74,7 @@ async function checkHealth(form) {
   const reply = (await ask(form.action, form)) ?? { tone: "warn", message: "Sign in again to check." };
   const verdict = { good: "Healthy", bad: "Failing" }[reply.tone] ?? "Not checked";
   show(form, { tone: reply.tone, message: verdict, hint: `${reply.message} ${reply.hint ?? ""}` });
+  if (reply.tone !== "good") form.closest("[data-unless-healthy]")?.removeAttribute("hidden");
 }
 for (const form of unchecked) {
   form.addEventListener("submit", (event) => {
