@@ -3,6 +3,7 @@ package access
 import (
 	"context"
 	"reflect"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -64,4 +65,15 @@ func (a Access) Teams() team.Teams {
 		return nil
 	}
 	return a.tenant.teams
+}
+
+// Choices returns the teams as which a member may act: any with full access, and otherwise those
+// that they have joined.
+func (a Access) Choices(joined []string) team.Teams {
+	if a.IsZero() || a.who.Kind != principal.Member {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(a.tenant.teams), func(one team.Team) bool {
+		return a.who.Team != nil && !slices.Contains(joined, one.Name)
+	})
 }

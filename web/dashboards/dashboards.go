@@ -48,6 +48,17 @@ type visit struct {
 	r *http.Request
 }
 
+// mayWrite is false for a member who has left their last team.
+func (v visit) mayWrite() bool { return !ui.ViewerOf(v.r.Context()).SeesNothing() }
+
+// audience is who will see a snapshot that is taken now.
+func (v visit) audience() string {
+	if name := v.Principal().TeamName(); name != "" {
+		return "team " + name + " and members with full access"
+	}
+	return "members with full access"
+}
+
 func (p pages) handle(serve func(visit, context.Context) error) http.HandlerFunc {
 	return ui.Handle(func(w http.ResponseWriter, r *http.Request) error {
 		who, _ := principal.FromContext(r.Context())

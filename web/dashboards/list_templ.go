@@ -285,7 +285,7 @@ func listPage(l listing) templ.Component {
 							if templ_7745c5c3_Err != nil {
 								return templ_7745c5c3_Err
 							}
-							templ_7745c5c3_Err = ui.ActionButton(l.restoration(one, "Restore")).Render(ctx, templ_7745c5c3_Buffer)
+							templ_7745c5c3_Err = offer(l.visit, l.restoration(one, "Restore")).Render(ctx, templ_7745c5c3_Buffer)
 							if templ_7745c5c3_Err != nil {
 								return templ_7745c5c3_Err
 							}
@@ -569,7 +569,7 @@ func versionsPage(v visit, revisions []revision) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = ui.ActionButton(v.restoration(one.Dashboard, "Restore")).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = offer(v, v.restoration(one.Dashboard, "Restore")).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -649,7 +649,7 @@ func versionsHead(v visit, of dashboard.Dashboard) ui.Page {
 	}
 	return ui.Page{
 		Title: "Versions", Lead: "Restoring one saves a copy of it as the newest, so nothing is lost.",
-		Back: v.address("/"+of.ID, nil), BackLabel: of.Name, Actions: ui.ActionButton(v.deletion(of)),
+		Back: v.address("/"+of.ID, nil), BackLabel: of.Name, Actions: offer(v, v.deletion(of)),
 	}
 }
 

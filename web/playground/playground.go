@@ -112,6 +112,8 @@ func (p pages) call(w http.ResponseWriter, r *http.Request) error {
 			b.problem = ran.Err
 		} else if b.answer, err = result.Read(ran.JSON); err != nil {
 			return err
+		} else {
+			b.answer.Link = b.link(b.answer.Link)
 		}
 	}
 	ui.RenderOutcome(w, r, b.problem, benchPage(b))

@@ -14,13 +14,13 @@ import (
 	"example.com/spanglass/web/ui"
 )
 
-// teamParam names, in an address or a form, the team that an admin is trying.
+// teamParam names, in an address or a form, the team as which a member runs the page.
 const teamParam = "as_team"
 
 // player is who a page's calls run as.
 type player struct {
 	access.Access
-	// teams are those that the viewer could try, and trying is the one that they do, if any.
+	// teams are those that the page offers, and trying is the one that its address names, if any.
 	teams  team.Teams
 	trying string
 }
@@ -30,13 +30,14 @@ func (p pages) playerOf(r *http.Request) (player, error) {
 	own, err := p.tenants.Open(r.Context(), who)
 	found := player{Access: own, teams: own.Teams()}
 	name := strings.TrimSpace(r.Form.Get(teamParam))
-	switch {
-	case err != nil || name == "" || strings.EqualFold(name, who.TeamName()):
+	if err != nil || name == "" || strings.EqualFold(name, who.TeamName()) {
 		return found, err
-	case !who.Has(principal.Admin):
-		return found, fault.New(fault.Forbidden, "only admins and owners can use the playground as another team")
 	}
-	tried, err := found.teams.Find(name)
+	tried, err := own.Choices(ui.ViewerOf(r.Context()).Teams).Find(name)
+	if err != nil && who.Team != nil {
+		// It is the same whether or not there is such a team.
+		return found, fault.New(fault.Forbidden, "you can use the playground only as a team that you are in")
+	}
 	if err != nil {
 		return found, err
 	}
@@ -53,6 +54,18 @@ func (p player) address(ctx context.Context, path string, query url.Values) stri
 		all.Set(teamParam, p.trying)
 	}
 	return strings.TrimSuffix(ui.Path(ctx, "/playground"+path+"?"+all.Encode()), "?")
+}
+
+// link is a result's link, as the same team.
+func (p player) link(plain string) string {
+	parsed, err := url.Parse(plain)
+	if p.trying == "" || plain == "" || err != nil {
+		return plain
+	}
+	query := parsed.Query()
+	query.Set(teamParam, p.trying)
+	parsed.RawQuery = query.Encode()
+	return parsed.String()
 }
 
 func (p player) teamField() (ui.Field, []ui.Option) {

@@ -170,7 +170,7 @@ func Draw(answer *Answer, links Links) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if answer.Link != "" {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "<h3>This call with its window fixed, for any member</h3>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "<h3>This call with its window fixed. It shows each member only what they may see</h3>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -169,10 +169,14 @@ func newScene(t *testing.T) scene {
 		agent := org.Agent(t, token.Spec{Name: maker.name + " agent", Team: maker.team, Scopes: scopes})
 		s.bearer = agent.Token
 		s.furnish(t, agent, testenv.Script{URL: script.URL, Token: agent.Token}, maker.role, maker.name)
-		id := post(t, script, "/watches", args{
-			"name": maker.name + " lines", "team": maker.team, "threshold": 100, "destinations": []string{other + "-pager"},
+		watch := args{
+			"name": maker.name + " lines", "threshold": 100, "destinations": []string{other + "-pager"},
 			"where": []args{{"attr": "tier", "eq": "web"}},
-		}, 201)["id"].(string)
+		}
+		if maker.team != "" {
+			watch["team"] = maker.team
+		}
+		id := post(t, script, "/watches", watch, 201)["id"].(string)
 		s.things["{"+maker.role+" watch}"] = id
 		// One at a time, since the first team to call also probes Loki, and the recording has only its probe.
 		var now map[string]any
