@@ -21,6 +21,10 @@ import (
 // ErrAbsent is the cause of the error from a backend that serves no rules at all. Many run without a ruler.
 var ErrAbsent = errors.New("no ruler")
 
+// SharedGroup names, for a team, the group of the rules that are not its own but have alerts that
+// are. They have no query. The names of their real groups and files may be those of other teams.
+const SharedGroup = "(shared rules)"
+
 // Group is rules that are evaluated together.
 type Group struct {
 	Name string
@@ -118,8 +122,8 @@ type wireAlert struct {
 
 // Read returns every group that the backend serves at path, and its warnings.
 //
-// A rule's expression and annotations can tell of any data, so a team gets only the rules that give
-// themselves its labels.
+// A rule's expression and annotations can tell of any data, so a team gets them only of the rules
+// that give themselves its labels. Of any other it gets its own alerts, in a SharedGroup.
 func Read(ctx context.Context, backend gate.Gate, path string) (groups []Group, warnings []string, err error) {
 	var answer wireReply
 	err = backend.Past().Do(ctx, egress.Request{Path: path}, func(reply egress.Reply) error {
@@ -141,28 +145,52 @@ func Read(ctx context.Context, backend gate.Gate, path string) (groups []Group, 
 		return nil, nil, backend.Unexpected(errors.New("the reply has no status"))
 	}
 	pass := backend.Masker().Begin(ctx)
+	var shared []Group
 	for _, sent := range answer.Data.Groups {
 		group := Group{Name: mask.Clean(sent.Name), File: mask.Clean(sent.File), Interval: seconds(sent.Interval)}
 		for _, rule := range sent.Rules {
 			if err := ctx.Err(); err != nil {
 				return nil, nil, err
 			}
-			if backend.IsShut() && !rule.keepTo(backend.Terms()) {
-				continue
+			if !backend.IsShut() || rule.keepTo(backend.Terms()) {
+				group.Rules = append(group.Rules, rule.plain(backend, pass))
+			} else if len(rule.Alerts) > 0 {
+				shared = withShared(shared, group.Interval, rule.bare().plain(backend, pass))
 			}
-			group.Rules = append(group.Rules, rule.plain(backend, pass))
 		}
 		if len(group.Rules) > 0 || !backend.IsShut() {
 			groups = append(groups, group)
 		}
 	}
-	return groups, backend.ScrubAll(backend.Name()+" says: ", answer.Warnings), pass.Err()
+	return append(groups, shared...), backend.ScrubAll(backend.Name()+" says: ", answer.Warnings), pass.Err()
 }
 
 // keepTo reports whether a rule is a team's, and drops any of its alerts that are not.
 func (w *wireRule) keepTo(terms restriction.Terms) bool {
 	w.Alerts = slices.DeleteFunc(w.Alerts, func(alert wireAlert) bool { return !terms.Allow(alert.Labels) })
 	return terms.Allow(w.Labels)
+}
+
+// bare is what a team may know of a rule that is not its own. An alert's annotations and value
+// may be computed from any data.
+func (w wireRule) bare() wireRule {
+	kept := wireRule{Name: w.Name, Duration: w.Duration, Health: "ok"}
+	for _, alert := range w.Alerts {
+		kept.Alerts = append(kept.Alerts,
+			wireAlert{Labels: alert.Labels, State: alert.State, ActiveAt: alert.ActiveAt})
+	}
+	return kept
+}
+
+// withShared keeps one group for each interval, which is needed to read an alert's history.
+func withShared(groups []Group, interval time.Duration, rule Rule) []Group {
+	at := slices.IndexFunc(groups, func(one Group) bool { return one.Interval == interval })
+	if at < 0 {
+		at = len(groups)
+		groups = append(groups, Group{Name: SharedGroup, File: interval.String(), Interval: interval})
+	}
+	groups[at].Rules = append(groups[at].Rules, rule)
+	return groups
 }
 
 // A failed evaluation often names the storage that it could not reach.

@@ -14,7 +14,6 @@ import (
 	"example.com/spanglass/connectors/egress"
 	"example.com/spanglass/connectors/gate"
 	"example.com/spanglass/internal/fault"
-	"example.com/spanglass/internal/query/traceql"
 	"example.com/spanglass/internal/timespec"
 )
 
@@ -130,11 +129,4 @@ func (c *Client) failure(reply egress.Reply) *fault.Error {
 func isJSON(body []byte) bool {
 	// Not after white space: a protobuf reply starts with a newline, and its length may then read as a brace.
 	return bytes.HasPrefix(body, []byte("{"))
-}
-
-// spelled is a query as Tempo can read it. Its lexer takes 1,024 bytes at a time, and loses the rest
-// of the query if it has to look past those to tell what a word is.
-func spelled(query traceql.Query) string {
-	const block, lookAhead = 1024, 32
-	return query.Aligned(block, lookAhead)
 }

@@ -21,7 +21,7 @@ func (c *Client) run(
 	ctx context.Context, request egress.Request, query traceql.Query, read func(egress.Reply) error,
 ) error {
 	if !c.http.IsShut() {
-		request.Query.Set("q", spelled(query))
+		request.Query.Set("q", query.Aligned())
 		return c.http.Do(ctx, request, read)
 	}
 	text, err := traceql.Restrict(query.String(), c.http.Terms())
@@ -78,8 +78,10 @@ func isSettled(found []Match, n int) bool {
 // A border sorts the resources of a trace into a team's and others', before they are masked.
 type border struct {
 	terms restriction.Terms
-	// outside has the ids of the spans that were left out, and callers those of their parents.
-	outside, callers map[string]bool
+	// outside leads from the id of each span that was left out to that of an ancestor.
+	outside map[string]string
+	// callers has the ids of their parents.
+	callers map[string]bool
 }
 
 // newBorder returns nil for a caller who sees everything.
@@ -87,7 +89,7 @@ func (c *Client) newBorder() *border {
 	if !c.http.IsShut() {
 		return nil
 	}
-	return &border{terms: c.http.Terms(), outside: map[string]bool{}, callers: map[string]bool{}}
+	return &border{terms: c.http.Terms(), outside: map[string]string{}, callers: map[string]bool{}}
 }
 
 // admits takes a resource only if each term's attribute is there, and is always one of its texts.
@@ -110,8 +112,26 @@ func (b *border) admits(resource []keyValue) bool {
 
 func (b *border) leaveOut(id, parentID string) {
 	if len(b.outside) < maxSpans {
-		b.outside[id], b.callers[parentID] = true, true
+		b.outside[id], b.callers[parentID] = parentID, true
 	}
+}
+
+// above returns the first id, from this one upwards, that is not of a span that was left out. It is
+// empty if there is none.
+func (b *border) above(id string) string {
+	var passed []string
+	for id != "" {
+		parent, isOutside := b.outside[id]
+		if !isOutside {
+			break
+		}
+		b.outside[id] = "" // Parents may form a ring.
+		passed, id = append(passed, id), parent
+	}
+	for _, one := range passed {
+		b.outside[one] = id
+	}
+	return id
 }
 
 // mark notes on the spans where the request crossed the border. A trace that has none of the
@@ -125,10 +145,24 @@ func (b *border) mark(trace *Trace) {
 	} else {
 		trace.Message = ""
 	}
+	below := map[string][]int{}
 	for i := range trace.Spans {
 		span := &trace.Spans[i]
+		_, isOutside := b.outside[span.ParentID]
 		span.Crossing = tracedata.Crossing{
-			Out: span.ID != "" && b.callers[span.ID], In: span.ParentID != "" && b.outside[span.ParentID],
+			Out: span.ID != "" && b.callers[span.ID], In: span.ParentID != "" && isOutside,
+		}
+		if span.Crossing.In {
+			caller := b.above(span.ParentID)
+			below[caller] = append(below[caller], i)
+		}
+	}
+	for _, span := range trace.Spans {
+		if span.Crossing.Out && below[span.ID] != nil {
+			if trace.Returns == nil {
+				trace.Returns = map[string][]int{}
+			}
+			trace.Returns[span.ID] = below[span.ID]
 		}
 	}
 }

@@ -21,6 +21,9 @@ type Trace struct {
 	Partial bool
 	// Message says why.
 	Message string
+	// Returns has, by the id of a span that called out of a team, the places in Spans at which the
+	// request came back into the team below it.
+	Returns map[string][]int
 }
 
 // maxSpans bounds the memory of a trace, since a decoded span can be a hundred times its size on the wire.

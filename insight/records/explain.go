@@ -46,7 +46,8 @@ func blame(
 	terms := pipeline.Terms()
 	hasAny, err := matches(pipeline.Keeping(func(int) bool { return false }))
 	if err == nil && !hasAny {
-		reader.Hint("There are no %s at all in this window. Try a wider or an earlier one.", records)
+		reader.Hint("%s no %s at all in this window. Try a wider or an earlier one.",
+			reader.Restriction().Sees("There are"), records)
 		return culprit, false
 	}
 	if pipeline.Summary != nil && err == nil {

@@ -31,3 +31,12 @@ func (r *Restriction) Summary() string {
 	}
 	return summary
 }
+
+// Sees starts a sentence that says what is missing. Words such as "Loki has" would be false for a
+// team, which is not told what else there is.
+func (r *Restriction) Sees(withoutTeam string) string {
+	if r == nil {
+		return withoutTeam
+	}
+	return "Your team sees"
+}

@@ -1,11 +1,11 @@
 package logql
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/spanglass/internal/fault"
+	"example.com/spanglass/internal/query/promql"
 	"example.com/spanglass/internal/query/syntax"
 	"example.com/spanglass/internal/restriction"
 )
@@ -63,11 +63,7 @@ func restrict(query string, terms restriction.Terms) (printed string, selectors 
 // absent_over_time would give other labels than the query asks for.
 func missingGuards(matchers []Matcher, terms restriction.Terms) (guards []Matcher) {
 	for _, term := range terms {
-		patterns := make([]string, len(term.Values))
-		for i, value := range term.Values {
-			patterns[i] = regexp.QuoteMeta(value)
-		}
-		guard := Matcher{Name: term.Label, Operator: "=~", Value: strings.Join(patterns, "|")}
+		guard := Matcher{Name: term.Label, Operator: "=~", Value: promql.AnyOf(term.Values)}
 		onLabel := slices.DeleteFunc(slices.Clone(matchers), func(m Matcher) bool { return m.Name != term.Label })
 		isAsStrict := len(onLabel) == 1 && onLabel[0].Operator == "=" && term.Allows(onLabel[0].Value)
 		if !isAsStrict && !slices.Contains(onLabel, guard) {

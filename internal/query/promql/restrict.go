@@ -1,6 +1,7 @@
 package promql
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,7 +12,15 @@ import (
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/query/syntax"
 	"example.com/spanglass/internal/restriction"
+	"example.com/spanglass/internal/suggest"
 )
+
+// Prometheus 3 renamed holt_winters, but Prometheus 2 knows no other name for it.
+func init() { //nolint:gochecknoinits // All parsers share this table, so it must be whole before any runs.
+	old := *parser.Functions["double_exponential_smoothing"]
+	old.Name, old.Experimental = "holt_winters", false
+	parser.Functions[old.Name] = &old
+}
 
 // NewParser returns a parser for all that some Prometheus accepts.
 func NewParser() parser.Parser {
@@ -74,15 +83,23 @@ func RestrictSelector(selector string, terms restriction.Terms) (string, error) 
 	return printed, nil
 }
 
-var ofMetricsQL = regexp.MustCompile(`(?i)\bwith ?\(|\{[^}]*" ?or\b`)
+var (
+	ofMetricsQL     = regexp.MustCompile(`(?i)\bwith ?\(|\{[^}]*" ?or\b`)
+	unknownFunction = regexp.MustCompile(`unknown function with name "([^"]+)"`)
+)
 
 func unparsed(query string, cause error) error {
 	refusal := fault.BadQuery("%.400s", cause.Error())
-	if !ofMetricsQL.MatchString(Split(query).Bare()) && !strings.Contains(cause.Error(), "unknown function") {
+	if ofMetricsQL.MatchString(Split(query).Bare()) {
+		return refusal.WithHint("A team's queries must be standard PromQL. In place of MetricsQL's WITH, write " +
+			`the expression out; in place of or inside braces, write a{x="1"} or a{y="2"}.`)
+	}
+	unknown := unknownFunction.FindStringSubmatch(cause.Error())
+	if unknown == nil {
 		return refusal
 	}
-	return refusal.WithHint("A team's queries must be standard PromQL. In place of MetricsQL's WITH, write " +
-		`the expression out; in place of or inside braces, write a{x="1"} or a{y="2"}.`)
+	near := suggest.DidYouMean(unknown[1], slices.Sorted(maps.Keys(parser.Functions)))
+	return refusal.WithHint("%s", strings.TrimSpace(near+" A team can use only the functions of standard PromQL."))
 }
 
 // selectorsOf returns every selector, and refuses what reads series without one.

@@ -30,6 +30,7 @@ var restricted = map[string]string{
 	`label_replace(x,"ns","pay","","")`: `label_replace(x{G}, "ns", "pay", "", "")`,
 	`info{a="b"}`:                       `info{G,a="b"}`,
 	`sum`:                               `sum{G}`,
+	`holt_winters(x[5m], 0.5, 0.5)`:     `holt_winters(x{G}[5m], 0.5, 0.5)`,
 	`time()`:                            `time()`,
 }
 
@@ -39,6 +40,7 @@ var refused = map[string]string{
 	`sum(1 + info(x, {a="b"}))`:   "group_left",
 	`WITH (f = x) f`:              "write the expression out",
 	`x{a="1" or b="2"}`:           `a{x="1"} or a{y="2"}`,
+	`ratee(x[5m])`:                `Did you mean "rate"`,
 	`rollup(x[5m])`:               "standard PromQL",
 	`x{a="b"`:                     "parse error",
 	`{}`:                          "parse error",

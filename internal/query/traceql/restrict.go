@@ -43,6 +43,11 @@ func Restrict(query string, terms restriction.Terms) (string, error) {
 
 // guardOf names the resource, since a name without a scope would also match a span's attribute.
 func guardOf(terms restriction.Terms) (guard []lexeme) {
+	// For metrics over nothing but intrinsics and the service's name, Tempo only fetches spans, and
+	// does not test them against the filter: {false} would match. It does if a name comes twice.
+	if len(terms) == 1 && terms[0].Label == "service.name" {
+		terms = slices.Repeat(terms, 2)
+	}
 	for i, term := range terms {
 		if i > 0 {
 			guard = append(guard, lexeme{sign, "&&"})
@@ -85,7 +90,21 @@ func (p *strictParser) keepsTo(guard []lexeme) bool {
 // an attribute, and if that takes it into the next block, it skips that block: it would go on in
 // the middle of a string, or past a guard. A character that is cut in two moves each later block by
 // up to three bytes.
-const lexerBlock, lexerLookAhead, lexerDrift = 1024, longestNumber + 24, 3
+const (
+	lexerBlock, lexerDrift = 1024, 3
+	// lexerLookAhead is how far it may read past a number.
+	lexerLookAhead = 24
+)
+
+// paddingAt is the spaces that move a word at some offset out of reach of a block's end. If it
+// is a number it has at most that length, and each block before has moved by at most that drift.
+func paddingAt(offset, length, drift int) string {
+	blocks, left := offset/lexerBlock, lexerBlock-offset%lexerBlock
+	if left > length+lexerLookAhead+blocks*drift {
+		return ""
+	}
+	return strings.Repeat(" ", left)
+}
 
 // padded writes lexemes with spaces between, and more where Tempo would look past a block's end.
 func padded(lexemes []lexeme) string {
@@ -94,9 +113,8 @@ func padded(lexemes []lexeme) string {
 		if i > 0 && !joins(lexemes[i-1], one) {
 			text.WriteByte(' ')
 		}
-		blocks, left := text.Len()/lexerBlock, lexerBlock-text.Len()%lexerBlock
-		if (one.kind == number || one.kind == attribute) && left <= lexerLookAhead+blocks*lexerDrift {
-			text.WriteString(strings.Repeat(" ", left))
+		if one.kind == number || one.kind == attribute {
+			text.WriteString(paddingAt(text.Len(), longestNumber, lexerDrift))
 		}
 		text.WriteString(one.text)
 	}

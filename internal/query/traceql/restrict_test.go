@@ -163,3 +163,16 @@ func scan(t *testing.T, query string) (tokens []string) {
 	}
 	return tokens
 }
+
+func TestALongNumberNeverEndsNearTheEndOfOneOfTemposBlocks(t *testing.T) {
+	const number = "1.00000000000000000000000000000000001s"
+	for filler := 850; filler < 1030; filler++ {
+		query := `{name = "` + strings.Repeat("x", filler) + `" && duration > ` + number + "}"
+		guarded, err := traceql.Restrict(query, pay)
+		for _, sent := range []string{traceql.NewQuery(query).Aligned(), guarded} {
+			if at := strings.Index(sent, number); err != nil || at < 0 || (at < 1024 && at+len(number)+24 >= 1024) {
+				t.Fatalf("with %d bytes it starts at %d: %v", filler, at, err)
+			}
+		}
+	}
+}

@@ -3,6 +3,7 @@ package traceql
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Lists reports whether a field is selected or grouped by.
@@ -36,10 +37,15 @@ func (q Query) ReadByCondition(field string) Query {
 	return q.Narrow(Filter{Env: field + ` != "" || ` + field + " >= 0 || true"})
 }
 
-// Aligned returns the text with spaces added, so that no word starts within some bytes before a multiple of block.
-func (q Query) Aligned(block, within int) string {
-	if len(q.text) < block-within {
+// Aligned returns the text with spaces added, so that Tempo's lexer reads all of it. See lexerBlock.
+func (q Query) Aligned() string {
+	const shortNumber = 8
+	if len(q.text) < lexerBlock-lexerLookAhead-shortNumber {
 		return q.text
+	}
+	drift := 0
+	if utf8.RuneCountInString(q.text) < len(q.text) {
+		drift = lexerDrift
 	}
 	var text strings.Builder
 	copied := 0
@@ -47,9 +53,14 @@ func (q Query) Aligned(block, within int) string {
 		// A space changes nothing after another, nor after a bracket or an operator.
 		isApart := i > 0 && (q.tokens[i-1].end < t.start || strings.ContainsAny(q.at(i-1), "({,|&=~<>") && !q.tokens[i-1].isString())
 		isWord := t.isAttribute() || strings.ContainsAny(t.text[:1], "0123456789abcdefghijklmnopqrstuvwxyz")
-		left := block - (text.Len()+t.start-copied)%block
-		if isApart && isWord && left <= within {
-			text.WriteString(q.text[copied:t.start] + strings.Repeat(" ", left))
+		length := shortNumber
+		if '0' <= t.text[0] && t.text[0] <= '9' {
+			rest := q.text[t.start:]
+			length = max(length, len(rest)-len(strings.TrimLeft(rest, "0123456789.nuµmshdwy")))
+		}
+		padding := paddingAt(text.Len()+t.start-copied, length, drift)
+		if isApart && isWord && padding != "" {
+			text.WriteString(q.text[copied:t.start] + padding)
 			copied = t.start
 		}
 	}

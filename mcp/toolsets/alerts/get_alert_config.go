@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/spanglass/connectors/ruler"
 	"example.com/spanglass/insight/alerts"
 
 	"example.com/spanglass/internal/brief"
@@ -71,6 +72,9 @@ func runGetAlertConfig(ctx context.Context, call *tool.Call, in getAlertConfigIn
 		for _, member := range one.Rules {
 			if in.wants(member) {
 				rules = append(rules, describeConfig(member, in.RuleType))
+				if one.Name == ruler.SharedGroup {
+					call.Warn("Of a shared rule, a team sees only the name, the hold time and its own alerts.")
+				}
 			}
 		}
 	}

@@ -203,7 +203,8 @@ func (in serverIn) explainNoServer(ctx context.Context, call *tool.Call) {
 		}
 	}
 	if len(hosts) == 0 {
-		call.Hint("Prometheus has no metrics of %s in this window. prometheus_search_metrics finds those of other exporters.", exporter.name)
+		call.Hint("%s no metrics of %s in this window. prometheus_search_metrics finds those of other exporters.",
+			call.Access().Restriction().Sees("Prometheus has"), exporter.name)
 		return
 	}
 	hintAtNames(call, "host is the exporter's address, which may differ from the one that spans name. None is", in.Host, hosts)

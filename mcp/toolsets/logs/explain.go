@@ -13,6 +13,7 @@ import (
 	"example.com/spanglass/internal/logdata"
 	"example.com/spanglass/internal/query/filter"
 	"example.com/spanglass/internal/query/logql"
+	"example.com/spanglass/internal/restriction"
 	"example.com/spanglass/internal/suggest"
 	"example.com/spanglass/internal/timespec"
 	"example.com/spanglass/mcp/tool"
@@ -26,7 +27,6 @@ const (
 	// These bound the requests of an explanation, and the length of its lists.
 	mostScans, mostMatchers, mostNames = 2, 4, 15
 
-	noLogs      = "Loki has no logs at all in this window. Try a wider or an earlier one."
 	unexplained = "Nothing matched in this window, and Loki did not answer a question about why."
 )
 
@@ -34,6 +34,15 @@ const (
 type inquiry struct {
 	loki   *loki.Client
 	window timespec.Range
+	team   *restriction.Restriction
+}
+
+func inquiryOf(call *tool.Call, window timespec.Range) inquiry {
+	return inquiry{call.Access().Loki(), window, call.Access().Restriction()}
+}
+
+func noLogs(team *restriction.Restriction) string {
+	return team.Sees("Loki has") + " no logs at all in this window. Try a wider or an earlier one."
 }
 
 // explain adds hints on why a query found nothing.
@@ -41,7 +50,7 @@ func explain(ctx context.Context, call *tool.Call, scans []logql.Scan, window ti
 	ctx, cancel := context.WithTimeout(ctx, timeToExplain)
 	defer cancel()
 	for _, scan := range scans[:min(len(scans), mostScans)] {
-		hints, err := inquiry{call.Access().Loki(), scan.Window(window)}.about(ctx, scan)
+		hints, err := inquiryOf(call, scan.Window(window)).about(ctx, scan)
 		if err != nil {
 			hints = []string{unexplained}
 		}
@@ -112,7 +121,7 @@ func (q inquiry) sample(ctx context.Context, query string) ([]logdata.Entry, err
 func (q inquiry) aboutSelector(ctx context.Context, scan logql.Scan) (string, error) {
 	known, _, err := q.loki.Labels(ctx, "", q.window)
 	if err != nil || len(known) == 0 {
-		return noLogs, err
+		return noLogs(q.team), err
 	}
 	required := slices.DeleteFunc(slices.Clone(scan.Matchers), func(m logql.Matcher) bool { return !requiresField(m) })
 	for _, matcher := range required {
@@ -129,11 +138,28 @@ func (q inquiry) aboutSelector(ctx context.Context, scan logql.Scan) (string, er
 			return fmt.Sprintf("No stream in this window has %s. %s", matcher, otherValues(matcher, values)), nil
 		}
 	}
+	if q.excludesTeam(scan.Matchers) {
+		return scan.Selector + " leaves out all of your team's streams, in any window.", nil
+	}
 	if len(scan.Matchers) > 1 {
 		return fmt.Sprintf("No stream with lines in this window meets all of %s at once. Drop a matcher, or widen the window.",
 			scan.Selector), nil
 	}
 	return fmt.Sprintf("Loki knows %s, but it has no lines in this window. Widen the window.", scan.Selector), nil
+}
+
+// excludesTeam reports whether the negative matchers reject every value of one of the team's terms.
+func (q inquiry) excludesTeam(matchers []logql.Matcher) bool {
+	return q.team != nil && slices.ContainsFunc(q.team.Logs, func(term restriction.Term) bool {
+		left := slices.Clone(term.Values)
+		for _, matcher := range matchers {
+			opposite := map[string]string{"!=": "=", "!~": "=~"}[matcher.Operator]
+			if matcher.Name == term.Label && opposite != "" {
+				left = slices.DeleteFunc(left, accepts(logql.Matcher{Operator: opposite, Value: matcher.Value}))
+			}
+		}
+		return len(left) == 0
+	})
 }
 
 // notALabel looks for the name among the fields of some lines, since Loki matches nothing for metadata in a selector.

@@ -69,6 +69,6 @@ func explainNoValues(ctx context.Context, call *tool.Call, label string, scan lo
 	case len(known) == 0:
 		explainList(ctx, call, scan, window)
 	default:
-		call.Hint("%s", inquiry{call.Access().Loki(), window}.notALabel(ctx, label, known, scan.Matchers))
+		call.Hint("%s", inquiryOf(call, window).notALabel(ctx, label, known, scan.Matchers))
 	}
 }

@@ -72,7 +72,7 @@ func selectorIn(call *tool.Call, query string) (logql.Scan, error) {
 
 func explainList(ctx context.Context, call *tool.Call, scan logql.Scan, window timespec.Range) {
 	if scan.Selector == "" {
-		call.Hint(noLogs)
+		call.Hint("%s", noLogs(call.Access().Restriction()))
 		return
 	}
 	explain(ctx, call, []logql.Scan{scan}, window)

@@ -176,7 +176,7 @@ func (s lineSearch) explain(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, timeToExplain)
 	defer cancel()
 	sample := func(query string) ([]logdata.Entry, error) {
-		return inquiry{s.reader.Loki(), s.query.Window}.sample(ctx, query)
+		return inquiry{s.reader.Loki(), s.query.Window, s.reader.Restriction()}.sample(ctx, query)
 	}
 	entries, err := sample(s.streams.Query)
 	withText := entries

@@ -65,7 +65,7 @@ func runLogVolume(ctx context.Context, call *tool.Call, in logVolumeIn) (logVolu
 	}
 	out := logVolumeOut{logSource: logSource{Source: "loki", ServiceLabel: survey.serviceLabels()}}
 	if len(survey.slices) == 0 {
-		call.Hint(noLogs)
+		call.Hint("%s", noLogs(call.Access().Restriction()))
 		return out, nil
 	}
 	call.Ran(survey.String())
@@ -118,7 +118,7 @@ func runLogVolume(ctx context.Context, call *tool.Call, in logVolumeIn) (logVolu
 func (s survey) explain(ctx context.Context, call *tool.Call, bytes map[string]float64) {
 	if len(bytes) == 0 {
 		if s.scans == nil {
-			call.Hint(noLogs)
+			call.Hint("%s", noLogs(call.Access().Restriction()))
 		}
 		explain(ctx, call, s.scans, s.window)
 		return

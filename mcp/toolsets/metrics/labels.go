@@ -79,7 +79,7 @@ func adviseOnMatch(err error, match []string) error {
 // whyNoneSelected explains a selection that has no series. Each of its selectors is empty, so the first will do.
 func whyNoneSelected(ctx context.Context, call *tool.Call, selection prometheus.Selection) (string, error) {
 	if len(selection.Match) == 0 {
-		return "The backend has no series at all in this window.", nil
+		return call.Access().Restriction().Sees("The backend has") + " no series at all in this window.", nil
 	}
 	matchers, err := promql.NewParser().ParseMetricSelector(selection.Match[0])
 	if err != nil {

@@ -117,7 +117,7 @@ func blame(
 		return "", err
 	}
 	if isName(culprit) {
-		return unknownMetric(culprit.Value, values.Items), nil
+		return unknownMetric(call, culprit.Value, values.Items), nil
 	}
 	scope := "No series"
 	if len(matching) > 0 {
@@ -141,9 +141,9 @@ func blame(
 	return reason + " " + offer(culprit.Value, "Values", values.Items), nil
 }
 
-func unknownMetric(name string, known []string) string {
+func unknownMetric(call *tool.Call, name string, known []string) string {
 	if len(known) == 0 {
-		return "The backend has no metrics at all " + searchedText + "."
+		return call.Access().Restriction().Sees("The backend has") + " no metrics at all " + searchedText + "."
 	}
 	reason := fmt.Sprintf("There is no metric %s %s. ", quoted(name), searchedText)
 	family, part := splitFamily(name)

@@ -48,9 +48,16 @@ groups:
     rules:
       - {alert: CartSlow, expr: vector(1), labels: {namespace: shop, service: cart}}
       - {alert: ZebraDown, expr: vector(2), labels: {namespace: shop-zebra, service: zebra-payments}}
-      - {alert: Anywhere, expr: 'label_replace(vector(1), "namespace", "shop", "", "") unless zebra_total{job="x"}'}
   - name: zebra
     rules:
+      - alert: Anywhere
+        expr: 'label_replace(vector(4711), "namespace", "shop", "", "") or label_replace(vector(1), "namespace", "shop-zebra", "", "")'
+        annotations: {summary: Ask zebra}
+      - alert: Templated
+        expr: 'label_replace(vector(4711), "ns", "shop", "", "") unless zebra_total{job="x"}'
+        for: 1h
+        labels: {namespace: '{{ $labels.ns }}', pager: '{{ if eq $labels.ns "zebra" }}zebra{{ end }}'}
+      - {alert: Elsewhere, expr: 'label_replace(vector(1), "namespace", "shop-zebra", "", "")'}
       - {record: "zebra:sum", expr: sum(zebra_total)}
 `
 

@@ -161,7 +161,39 @@ func TestATeamHasItsOwnRulesAlertsAndSilences(t *testing.T) {
 	got := w.agent.Call(t, "list_alerts", nil).WantOK(t).Text + w.agent.Call(t, "list_alerts", args{"name": "CartFull"}).Text +
 		w.agent.Call(t, "get_alert_config", nil).Text
 	wantIn(t, got, "CartSlow", "CartPanics", "CartFull", `"silenced":true`, `"comment":"ours"`)
-	if strings.Contains(strings.ToLower(got), secret) || strings.Contains(got, "Anywhere") {
+	if strings.Contains(strings.ToLower(got), secret) || strings.Contains(got, "Elsewhere") {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestATeamHasItsOwnAlertsOfASharedRuleAndNothingElseOfIt(t *testing.T) {
+	w := start(t)
+	wantIn(t, w.admin.Call(t, "list_alerts", args{"name": "Anywhere"}).Text, `"alert_count":2`, "4711", "Ask zebra")
+	for name, state := range (labels{"Anywhere": "firing", "Templated": "pending"}) {
+		listed := w.agent.Call(t, "list_alerts", args{"name": name}).WantOK(t).Text
+		wantIn(t, listed, `"state":"`+state+`"`, `"alert_count":1`, `"group":"(shared rules)"`)
+		config := w.agent.Call(t, "get_alert_config", args{"rule_name": name}).WantOK(t).Text
+		wantIn(t, config, `"name":"`+name+`"`, "Of a shared rule")
+		for _, hidden := range []string{secret, `"value":4711`, `"query"`, `"tool"`, `"annotations"`, `"error":"`} {
+			if strings.Contains(listed+config, hidden) {
+				t.Errorf("%s is in %s", hidden, listed+config)
+			}
+		}
+	}
+	wantIn(t, w.agent.Call(t, "get_alert_config", args{"rule_name": "Templated"}).Text, `"for_seconds":3600`)
+	wantIn(t, w.agent.Call(t, "investigate", args{"alert": "Anywhere"}).WantOK(t).Text, `"name":"Anywhere","state":"firing"`)
+}
+
+func TestAnEmptyResultSpeaksOfTheTeamAndNotOfTheBackend(t *testing.T) {
+	w := start(t)
+	agent := w.org.TeamAgent(t, "idle", sees("idle"))
+	for tool, arguments := range map[string]args{
+		"loki_labels": {}, "loki_query_range": {"query": `{service_name="cart"}`}, "get_log_volume": {}, "tempo_search": {},
+		"prometheus_labels": {}, "prometheus_query": {"query": "up"}, "query_records": {"signal": "traces"},
+	} {
+		wantIn(t, tool+agent.Call(t, tool, arguments).Text, "Your team sees no ")
+	}
+	for _, query := range []string{`{k8s_namespace_name!="shop"}`, `{service_name="cart", k8s_namespace_name!~"sh.*"}`} {
+		w.agent.Call(t, "loki_query_range", args{"query": query}).WantNotes(t, "leaves out all of your team's streams")
 	}
 }

@@ -36,7 +36,7 @@ func explainEmpty(ctx context.Context, call *tool.Call, query traceql.Query, fil
 
 	hasTraces, known := probe(traceql.NewQuery(""), traceql.Filter{})
 	if known && !hasTraces {
-		call.Hint("Tempo finds no traces at all in this window.")
+		call.Hint("%s no traces at all in this window.", call.Access().Restriction().Sees("Tempo finds"))
 		return
 	}
 	if explainTerms(ctx, call, query.Narrow(filter).Terms(), window) || !hasTraces {

@@ -139,7 +139,7 @@ func answerOf(t *testing.T, result testenv.Result) (a answer) {
 	}
 	for _, note := range slices.Concat(result.Warnings, result.Hints) {
 		if !ofTeams.MatchString(note) {
-			a.Notes = append(a.Notes, gate.WithoutPlace(note))
+			a.Notes = append(a.Notes, whoLacks.ReplaceAllString(gate.WithoutPlace(note), "There are no "))
 		}
 	}
 	data := testenv.Data[map[string]any](t, result)
@@ -193,3 +193,6 @@ func sortList(value any) {
 	}
 	slices.SortFunc(items, func(a, b any) int { return strings.Compare(text(a), text(b)) })
 }
+
+// whoLacks is the team where it is the backend for others.
+var whoLacks = regexp.MustCompile(`^(Your team sees|Loki has|Tempo finds|The backend has) no `)

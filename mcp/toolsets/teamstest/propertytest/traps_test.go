@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -136,10 +137,30 @@ func TestTraceQLHasNoWayAround(t *testing.T) {
 func TestATeamThatIsAServiceGetsOnlyItsMetricsFromTempo(t *testing.T) {
 	w := start(t)
 	agent := w.admin.Org.TeamAgent(t, "api", team.Settings{Traces: []string{"service.name=api"}})
-	for _, spans := range []string{`{}`, `{duration > 0}`, `{resource.service.name = "db" || true}`, `{(status = error) = false}`} {
+	for _, spans := range []string{`{}`, `{duration > 0}`, `{resource.service.name = "db" || true}`, `{status != error}`} {
 		got := agent.Call(t, "tempo_search", args{"query": spans + " | count_over_time() by (resource.service.name)"}).WantOK(t)
 		if data := string(got.Data); !strings.Contains(data, `"api"`) || strings.Contains(data, `"db"`) || showsOthers(got) {
 			t.Errorf("%s gave %s", spans, got.Text)
+		}
+	}
+}
+
+// Tempo has a short cut for metrics whose conditions are all on intrinsics or the service's name.
+func TestATeamOfServicesHasItsFiltersAppliedToMetrics(t *testing.T) {
+	w := start(t)
+	for name, guard := range (labels{"api": `resource.service.name = "api"`, "api,db": `resource.service.name =~ "api|db"`}) {
+		agent := w.admin.Org.TeamAgent(t, strings.ReplaceAll(name, ",", "-"), team.Settings{Traces: []string{"service.name=" + name}})
+		for spans, matches := range map[string]bool{
+			`false`: false, `1 > 2`: false, `name = "get" && false`: false, `name = "get"`: true,
+			`(status = error) = false`: false, // Tempo fetches only the failed spans, and the short cut would count them.
+		} {
+			const count = "} | count_over_time()"
+			got := agent.Call(t, "tempo_search", args{"query": "{" + spans + count}).WantOK(t)
+			// A condition on an attribute of the span keeps the admin's query from the short cut.
+			want := w.admin.Call(t, "tempo_search", args{"query": "{span.size >= 0 && " + guard + " && " + spans + count}).WantOK(t)
+			if string(got.Data) != string(want.Data) || regexp.MustCompile(`"values":\[[^\]]*[1-9]`).Match(got.Data) != matches {
+				t.Errorf("as %s, {%s} gave %s, want %s", name, spans, got.Data, want.Data)
+			}
 		}
 	}
 }
