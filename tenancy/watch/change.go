@@ -96,6 +96,11 @@ func (s *Store) save(ctx context.Context, q *queries.Queries, who principal.Prin
 	if w.Team, err = teamOf(ctx, q, before, settings.Team); err != nil {
 		return Saved{}, err
 	}
+	if isNew || w.Signal != before.Signal {
+		if err := w.checkOpenToTeam(ctx, q); err != nil {
+			return Saved{}, err
+		}
+	}
 	if settings.Destinations != nil {
 		if w.destinationIDs, err = destinationIDs(ctx, q, w.Org, settings.Destinations); err != nil {
 			return Saved{}, err

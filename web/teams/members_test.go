@@ -12,6 +12,7 @@ import (
 	"example.com/spanglass/dev/testenv"
 	"example.com/spanglass/tenancy/datasource"
 	"example.com/spanglass/tenancy/person"
+	"example.com/spanglass/tenancy/team"
 )
 
 // withMetrics makes an organisation that has both teams, and Prometheus alone.
@@ -89,5 +90,20 @@ func TestAWatchHasNoTeamOnlyIfThatIsMeant(t *testing.T) {
 	form := url.Values{"name": {"of all"}, "threshold": {"1"}, "team": {""}}
 	if page := admin.Post(t, "/o/"+org.Slug+"/watches/new", form); page.Status >= http.StatusBadRequest {
 		t.Errorf("the form gave HTTP %d: %s", page.Status, page.Body)
+	}
+}
+
+func TestAWatchCannotReadASignalThatIsClosedToItsTeam(t *testing.T) {
+	_, org := withMetrics(t)
+	org.Add(t, "", datasource.Loki, datasource.Settings{URL: new("http://loki.test")})
+	org.Add(t, "", datasource.Tempo, datasource.Settings{URL: new("http://tempo.test")})
+	org.Team(t, "lines", team.Settings{Logs: []string{"namespace=a"}})
+	script := org.Script(t)
+	id := post(t, script, "/watches", args{"name": "a", "threshold": 1, "team": "lines"}, 201)["id"].(string)
+	for path, method := range map[string]string{"/watches": http.MethodPost, "/watches/" + id: http.MethodPatch} {
+		reply := script.Send(t, method, path, args{"name": "b", "threshold": 1, "team": "lines", "signal": "traces"})
+		if reply.Status != http.StatusBadRequest || !strings.Contains(string(reply.Body), "traces are closed to the team") {
+			t.Errorf("%s gave HTTP %d: %s", method, reply.Status, reply.Body)
+		}
 	}
 }

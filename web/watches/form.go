@@ -81,7 +81,7 @@ func settingsOf(values url.Values) (watch.Settings, error) {
 	if values.Has("remove_webhook") {
 		settings.WebhookURL, settings.WebhookSecret = new(""), nil
 	}
-	if values.Has("team") {
+	if values.Get("team") != "" { // The choice of no team is empty.
 		settings.Team = text("team")
 	}
 	var badWhere, badAmong, badThreshold error
