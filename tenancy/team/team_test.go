@@ -122,9 +122,11 @@ func (c company) scopes(t *testing.T) {
 
 func (c company) watchAs(t *testing.T, name, teamName string) watch.Watch {
 	t.Helper()
-	saved, err := c.Watches.Create(t.Context(), c.org.Operator, "", watch.Settings{
-		Name: &name, Threshold: new(0.0), Team: &teamName,
-	})
+	settings := watch.Settings{Name: &name, Threshold: new(0.0)}
+	if teamName != "" {
+		settings.Team = &teamName
+	}
+	saved, err := c.Watches.Create(t.Context(), c.org.Operator, "", settings)
 	must(t, err)
 	return saved.Watch
 }
