@@ -38,6 +38,8 @@ type SearchRequest struct {
 	AnyOrder bool
 	// SpansPerSet is how many spans of each set to return: 3 if zero, and by default at most 100.
 	SpansPerSet int
+	// Paging says by what the caller will page through the results, if it will.
+	Paging Paging
 }
 
 // SearchResult holds traces sorted by start, newest first.
@@ -49,6 +51,9 @@ type SearchResult struct {
 	More, Newest bool
 	// NextStart is the start of the newest trace that the limit left out, if one was seen.
 	NextStart time.Time
+	// Unsettled says that the page may lack a trace whose matching spans came long after its start.
+	// No later page has that either.
+	Unsettled bool
 	Warnings  []string
 }
 
@@ -80,6 +85,10 @@ func (c *Client) Search(ctx context.Context, request SearchRequest) (SearchResul
 			found, newest = c.closeInOnNewest(ctx, query, request, found)
 		}
 	}
+	settled := true
+	if newest && len(found) > request.Limit && c.pagesBySpans(request.Paging) {
+		found, settled = c.addLaggards(ctx, query, request, found)
+	}
 	window := wholeSeconds(request.Range)
 	found = slices.DeleteFunc(found, func(trace Match) bool {
 		return trace.whole.Start.After(window.End) || trace.whole.End.Add(time.Millisecond).Before(window.Start)
@@ -91,9 +100,12 @@ func (c *Client) Search(ctx context.Context, request SearchRequest) (SearchResul
 	if len(found) > request.Limit {
 		nextStart = found[request.Limit].Start
 	}
+	if request.Paging != BySpan || !newest {
+		found = found[:min(len(found), request.Limit)]
+	}
 	return SearchResult{
-		Traces: found[:min(len(found), request.Limit)], Query: query.String(), NextStart: nextStart,
-		More: len(found) > request.Limit || !newest, Newest: newest,
+		Traces: found, Query: query.String(), NextStart: nextStart,
+		More: !nextStart.IsZero() || !newest, Newest: newest, Unsettled: !settled,
 		Warnings: append(request.Query.Caveats(), request.Filter.Caveats()...),
 	}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"example.com/spanglass/connectors/tempo"
 	"example.com/spanglass/insight"
@@ -68,7 +69,7 @@ func (s *Spans) search(
 // Traces finds the newest traces that have a matching span. Each of its spans has its name, service
 // and status.
 func (s *Spans) Traces(ctx context.Context, limit int) (tempo.SearchResult, error) {
-	return s.traces(ctx, tempo.SearchRequest{Limit: limit})
+	return s.traces(ctx, tempo.SearchRequest{Limit: limit, Paging: tempo.ByTrace})
 }
 
 // traces does not pass on the connector's caveats: they are about the very traps that the writer
@@ -79,6 +80,9 @@ func (s *Spans) traces(ctx context.Context, request tempo.SearchRequest) (tempo.
 		return found, err
 	}
 	s.reader.Ran(found.Query)
+	if found.Unsettled {
+		s.reader.Warn(tempo.UnsettledWarning)
+	}
 	if !found.Newest {
 		s.reader.Warn("These are sorted by time but may not be the newest that match: Tempo returned " +
 			"the first that it found.")
@@ -93,12 +97,57 @@ type Span struct {
 	TraceID string
 }
 
-// Newest returns up to limit matching spans, whole and newest first, and whether more match.
+// Newest returns up to limit matching spans of the newest traces, whole and newest first, and
+// whether more match.
 func (s *Spans) Newest(ctx context.Context, limit int) (spans []Span, more bool, err error) {
-	request := tempo.SearchRequest{Limit: min(limit, MostFetches), SpansPerSet: sample.SpansPerTrace}
-	found, err := s.traces(ctx, request)
+	spans, found, err := s.matching(ctx, limit, tempo.NoPages)
 	if err != nil {
 		return nil, false, err
+	}
+	more, spans = found.More || len(spans) > limit, spans[:min(limit, len(spans))]
+	return spans, more, s.complete(ctx, spans)
+}
+
+// SpanPage is the newest spans that match, whole and newest first.
+type SpanPage struct {
+	Spans []Span
+	More  bool
+	// Next is the latest time at which a match that was left out can start. It is zero if none was,
+	// or if they may be of any time.
+	Next time.Time
+}
+
+// Page returns up to limit spans, and leaves out none that is newer than those.
+func (s *Spans) Page(ctx context.Context, limit int) (SpanPage, error) {
+	spans, found, err := s.matching(ctx, limit, tempo.BySpan)
+	if err != nil {
+		return SpanPage{}, err
+	}
+	page := SpanPage{Spans: spans, More: found.More}
+	if found.More && found.Newest {
+		// Traces that were not found may have spans before this.
+		page.Next = found.NextStart.Add(-time.Nanosecond)
+		page.Spans = slices.DeleteFunc(spans, func(span Span) bool { return span.Start <= page.Next.UnixNano() })
+	}
+	traces := map[string]bool{}
+	for i, span := range page.Spans {
+		if traces[span.TraceID] = true; i == limit || len(traces) > MostFetches {
+			if page.Spans, page.More = page.Spans[:i], true; found.Newest {
+				page.Next = time.Unix(0, span.Start).UTC()
+			}
+			break
+		}
+	}
+	return page, s.complete(ctx, page.Spans)
+}
+
+// matching returns what a search says of the spans in the window, newest first.
+func (s *Spans) matching(
+	ctx context.Context, limit int, paging tempo.Paging,
+) (spans []Span, found tempo.SearchResult, err error) {
+	request := tempo.SearchRequest{Limit: min(limit, MostFetches), SpansPerSet: sample.SpansPerTrace, Paging: paging}
+	if found, err = s.traces(ctx, request); err != nil {
+		return nil, found, err
 	}
 	for _, trace := range found.Traces {
 		for _, set := range trace.Sets {
@@ -117,9 +166,13 @@ func (s *Spans) Newest(ctx context.Context, limit int) (spans []Span, more bool,
 	slices.SortFunc(spans, func(a, b Span) int {
 		return cmp.Or(cmp.Compare(b.Start, a.Start), cmp.Compare(a.ID, b.ID))
 	})
-	more, spans = found.More || len(spans) > limit, spans[:min(limit, len(spans))]
+	return spans, found, nil
+}
+
+// complete fetches spans, and accounts for their memory.
+func (s *Spans) complete(ctx context.Context, spans []Span) error {
 	if err := s.fetch(ctx, spans); err != nil {
-		return spans, more, err
+		return err
 	}
 	// A reply has a resource once, but each span that shares it becomes a record with a copy.
 	const copyBytes = 160
@@ -127,7 +180,7 @@ func (s *Spans) Newest(ctx context.Context, limit int) (spans []Span, more bool,
 	for i := range spans {
 		attributes += len(spans[i].Resource) + spans[i].AttributeCount()
 	}
-	return spans, more, memory.Of(ctx).Take(ctx, copyBytes*attributes)
+	return memory.Of(ctx).Take(ctx, copyBytes*attributes)
 }
 
 // fetch replaces what a search says of each span by the span itself.

@@ -122,20 +122,45 @@ func spanRecords(ctx context.Context, call *tool.Call, pipeline filter.Pipeline,
 	if err != nil {
 		return recordsOut{}, err
 	}
-	spans, more, err := prepared.Newest(ctx, in.Limit)
+	page, err := prepared.Page(ctx, in.Limit)
 	if err != nil {
 		return recordsOut{}, err
 	}
-	shown := make([]record, len(spans))
-	for i, span := range spans {
+	shown := make([]record, len(page.Spans))
+	for i, span := range page.Spans {
 		shown[i] = spanRecord(span)
 	}
 	return tool.Fit(call, len(shown), func(n int, sheet *tool.Sheet) recordsOut {
-		if n > 0 && (n < len(shown) || more) {
-			sheet.Truncate("More spans match. For older ones set end to %s.", shown[n-1].Time.Format(time.RFC3339Nano))
-		}
-		return recordsOut{"traces", shown[:n]}
+		return recordsOut{"traces", shown[:cutSpans(sheet, page, n, in.Range().Start)]}
 	})
+}
+
+// cutSpans says how to go on after the first n spans, and returns how many to show. An end cannot
+// part spans that start at one instant, so they are left for the next page together.
+func cutSpans(sheet *tool.Sheet, page records.SpanPage, n int, start time.Time) int {
+	next := page.Next
+	switch {
+	case page.More && next.IsZero():
+		sheet.Truncate("More spans match. Narrow the window or the filter until all fit.")
+		return n
+	case n < len(page.Spans):
+		next = time.Unix(0, page.Spans[n].Start)
+	case !page.More:
+		return n
+	}
+	whole, end := n, next.Add(time.Nanosecond)
+	for whole > 0 && page.Spans[whole-1].Start == next.UnixNano() {
+		whole--
+	}
+	if whole > 0 {
+		end = time.Unix(0, page.Spans[whole-1].Start)
+	}
+	if (whole == 0 && len(page.Spans) > 0) || !end.After(start) {
+		sheet.Truncate("More spans match, and no end parts them from these. Raise limit, or narrow the filter.")
+		return n
+	}
+	sheet.Truncate("More spans match. For older ones set end to %s.", end.UTC().Format(time.RFC3339Nano))
+	return whole
 }
 
 func spanRecord(span records.Span) record {

@@ -93,13 +93,16 @@ func runServiceTraces(ctx context.Context, call *tool.Call, in serviceTracesIn) 
 	}
 	found, err := call.Access().Tempo().Search(ctx, tempo.SearchRequest{
 		Query: call.Insight().WithCodes(ctx, traceql.NewQuery(query.String()), in.Range()), Range: in.Range(),
-		Now: call.Now(), Limit: in.Limit, SpansPerSet: sample.SpansPerTrace,
+		Now: call.Now(), Limit: in.Limit, SpansPerSet: sample.SpansPerTrace, Paging: tempo.ByTrace,
 	})
 	if err != nil {
 		return out, err
 	}
 	call.Ran(found.Query)
 	reader.CountAllFailures(ctx, found.Traces, in.Range())
+	if found.Unsettled {
+		call.Warn(tempo.UnsettledWarning)
+	}
 	if !found.Newest {
 		call.Warn("These may not be the newest: Tempo returned the first that it found.")
 	}

@@ -75,7 +75,7 @@ func runSearch(ctx context.Context, call *tool.Call, in searchIn) (searchOut, er
 
 func searchTraces(ctx context.Context, call *tool.Call, in searchIn, query traceql.Query, filter traceql.Filter) (searchOut, error) {
 	found, err := call.Access().Tempo().Search(ctx, tempo.SearchRequest{
-		Query: query, Filter: filter, Range: in.Range(), Now: call.Now(), Limit: in.Limit,
+		Query: query, Filter: filter, Range: in.Range(), Now: call.Now(), Limit: in.Limit, Paging: tempo.ByTrace,
 	})
 	if err != nil {
 		return searchOut{}, err
@@ -83,6 +83,9 @@ func searchTraces(ctx context.Context, call *tool.Call, in searchIn, query trace
 	call.Ran(found.Query)
 	call.PassOn(found.Warnings)
 	call.Insight().CountAllFailures(ctx, found.Traces, in.Range())
+	if found.Unsettled {
+		call.Warn(tempo.UnsettledWarning)
+	}
 	if !found.Newest {
 		call.Warn("These are sorted by time but may not be the newest that match: Tempo returned the first that it found.")
 	}

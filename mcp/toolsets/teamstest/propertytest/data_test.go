@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"example.com/spanglass/dev/demo"
@@ -145,7 +146,31 @@ func spansOf(now time.Time, others bool) (all []demo.Span) {
 		}
 	}
 	if others {
-		all = append(all, crossing(now, random)...)
+		all = slices.Concat(all, crossing(now, random), queued(now))
+	}
+	return all
+}
+
+const queuedTraces = 30
+
+// queued has the others send a message every 12 seconds, six hours ago. The team consumes a few
+// early ones ten minutes late, and the last two at one instant.
+func queued(now time.Time) (all []demo.Span) {
+	for n := range queuedTraces {
+		sent := demo.Span{
+			TraceID: traceID(2000 + n), SpanID: fmt.Sprintf("e%015x", 2*n), Service: secret, Name: "send",
+			Start: now.Add(-6*time.Hour + time.Duration(n)*12*time.Second), Duration: time.Millisecond,
+		}
+		consumed := sent
+		consumed.SpanID, consumed.ParentID = fmt.Sprintf("e%015x", 2*n+1), sent.SpanID
+		consumed.Service, consumed.Name, consumed.Resource = "consumer", "process", demo.Attrs{"owner": "pay"}
+		switch consumed.Start = sent.Start.Add(20 * time.Millisecond); {
+		case n%5 == 0 && n < 15:
+			consumed.Start = consumed.Start.Add(10 * time.Minute)
+		case n == queuedTraces-2:
+			consumed.Start = consumed.Start.Add(12 * time.Second)
+		}
+		all = append(all, sent, consumed)
 	}
 	return all
 }

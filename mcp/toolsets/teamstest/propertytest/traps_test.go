@@ -232,6 +232,38 @@ func TestPagesOfASearchGiveEachOfATeamsTracesOnce(t *testing.T) {
 	}
 }
 
+func TestPagesReachMatchesThatCameLongAfterTheirTracesBegan(t *testing.T) {
+	w := start(t)
+	nextEnd := regexp.MustCompile(`set end to (\S+Z)`)
+	for tool, arguments := range map[string]args{
+		"tempo_search": {"service_name": "consumer"}, "get_service_traces": {"service_name": "consumer"},
+		"get_traces":    {"tracejson_query": []args{{"type": "filter", "query": args{"$eq": []string{"ServiceName", "consumer"}}}}},
+		"query_records": {"signal": "traces", "where": []args{{"attr": "service.name", "eq": "consumer"}}},
+	} {
+		for who, agent := range map[string]*testenv.Agent{"an admin": w.admin, "the team": w.teams[1]} {
+			arguments["start"], arguments["end"], arguments["limit"] = "-7h", "-5h", 4
+			seen := map[any]int{}
+			for range queuedTraces {
+				page := agent.Call(t, tool, arguments)
+				data := testenv.Data[map[string]any](t, page)
+				for _, item := range append(listOf(data["traces"]), listOf(data["records"])...) {
+					seen[item["trace_id"]]++
+				}
+				next := nextEnd.FindStringSubmatch(strings.Join(page.Hints, " "))
+				if next == nil {
+					break
+				}
+				arguments["start"], arguments["end"] = w.now.Add(-7*time.Hour).Format(time.RFC3339), next[1]
+			}
+			for n := range queuedTraces {
+				if count := seen[traceID(2000+n)]; count != 1 {
+					t.Errorf("%s gave %s trace %d %d times", tool, who, n, count)
+				}
+			}
+		}
+	}
+}
+
 func TestATraceSaysWhereItLeftTheTeamAndHasNothingBeyond(t *testing.T) {
 	w := start(t)
 	result := w.teams[0].Call(t, "get_trace", args{"trace_id": crossingTrace})
