@@ -133,12 +133,24 @@ func (j *job) readOlder(ctx context.Context, source Source, most int) {
 		if asked.Window.Start.Before(j.asked.Window.Start) {
 			asked.Window.Start = j.asked.Window.Start
 		}
-		older, err := source.query(ctx, asked)
+		older, err := readPiece(ctx, source, asked)
 		if err != nil || !j.found.join(older) {
 			return
 		}
 		j.from = asked.Window.Start
 	}
+}
+
+// readPiece keeps to the step. A source answers a remainder of at most one step with a single figure,
+// which joins no series. So one that has data is read again with the step after it, which joining drops.
+func readPiece(ctx context.Context, source Source, asked Request) (Found, error) {
+	found, err := source.query(ctx, asked)
+	isOffStep := len(found.Data.Series) > 0 && found.Data.StepSeconds != asked.Step.Seconds()
+	if err != nil || !isOffStep || asked.Window.Length() > asked.Step {
+		return found, err
+	}
+	asked.Window.End = asked.Window.End.Add(asked.Step)
+	return source.query(ctx, asked)
 }
 
 // isFull says that nothing older would be shown.

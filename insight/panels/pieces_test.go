@@ -2,6 +2,7 @@ package panels
 
 import (
 	"context"
+	"slices"
 	"testing"
 	"time"
 
@@ -51,6 +52,43 @@ func TestOnlyWhatWasReadIsClaimed(t *testing.T) {
 		last := got.Data.FirstTime.Add(step * time.Duration(len(got.Data.Series[0].Values)-1))
 		if answered != c.answered || got.Scope != c.scope || !last.Equal(end) {
 			t.Errorf("%s: %d pieces up to %v, with %q", name, answered, last, got.Scope)
+		}
+	}
+}
+
+func TestARemainderUnderOneStepIsJoined(t *testing.T) {
+	definition, err := board.Parse([]byte(`{"name":"a","panels":[{"name":"a","queries":[
+		{"query_type":"log_ql","expr":"sum(count_over_time({a=\"x\"}[$__interval]))"}]}]}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	// As the tool does, it gives one figure for a window that is no longer than the step. A value is its time.
+	source := Source{Query: func(_ context.Context, asked Request) (Found, error) {
+		window, limit := asked.Window, timespec.TooLong{Longest: 6*day + 12*time.Hour}
+		if window.Length() > limit.Longest {
+			return Found{}, fault.New(fault.TooExpensive, "too long").WithCause(limit)
+		}
+		step, first := asked.Step, timespec.Floor(window.Start, asked.Step).Add(asked.Step)
+		if window.Length() <= step {
+			step, first = window.Length(), window.End
+		}
+		var values []brief.Number
+		for at := first; at.Add(-step).Before(window.End); at = at.Add(step) {
+			values = append(values, brief.Number(at.Unix()))
+		}
+		return Found{Data: Data{FirstTime: first, StepSeconds: step.Seconds(), Series: []Series{{Values: values}}}}, nil
+	}}
+	for _, past := range []time.Duration{0, time.Minute, 11 * time.Hour, 23*time.Hour + 2*time.Minute} {
+		end := time.Date(2026, 3, 4, 0, 0, 0, 0, time.UTC).Add(past)
+		reading := Reading{Source: source, Window: timespec.Range{Start: end.Add(-30 * day), End: end}}
+		got := reading.Run(t.Context(), definition, MaxQueryBytes)[0][0]
+		const step = 12 * time.Hour
+		var want []brief.Number
+		for at := timespec.Floor(reading.Window.Start, step); at.Before(end); at = at.Add(step) {
+			want = append(want, brief.Number(at.Add(step).Unix()))
+		}
+		if got.Scope != "" || !slices.Equal(got.Data.Series[0].Values, want) || got.Data.FirstTime.Unix() != int64(want[0]) {
+			t.Errorf("up to %v: %q, with %+v", end, got.Scope, got.Data)
 		}
 	}
 }
