@@ -33,6 +33,9 @@ func (s site) exports(t *testing.T, own *tenant) {
 	if text := shown(page, own.secrets); text != "" {
 		t.Errorf("the export holds the secret %q", text)
 	}
+	if !strings.Contains(page.Body, `"sso_only": true`) || !strings.Contains(page.Body, `"sso_only": false`) {
+		t.Error("the export does not tell the members who have only single sign-on from the others")
+	}
 	for _, table := range column(t, s.SuperuserURL, "SELECT table_name::text FROM information_schema.columns WHERE column_name = 'org_id'") {
 		text, isSetting := exported[table]
 		switch text = own.fill(row{}, text, own.Slug); {

@@ -5,8 +5,13 @@ ALTER TABLE invitations ADD COLUMN id uuid NOT NULL DEFAULT gen_random_uuid();
 ALTER TABLE invitations ADD COLUMN mailed_hash bytea UNIQUE;
 CREATE POLICY presented_by_mail ON invitations FOR SELECT USING (mailed_hash = presented_hash());
 
--- Whether the account's holder asked for the link, rather than the operator.
-ALTER TABLE sign_in_links ADD COLUMN mailed boolean NOT NULL DEFAULT false;
+-- Anybody can ask for one of these, so it must not replace the operator's link. Earlier releases
+-- rely on the unique key of sign_in_links, which has room for only one reset.
+CREATE TABLE mailed_resets (
+    hash       bytea PRIMARY KEY,
+    person_id  uuid NOT NULL UNIQUE REFERENCES people ON DELETE CASCADE,
+    expires_at timestamptz NOT NULL
+);
 
 -- The tokens of whose expiry the admins have been told.
 CREATE TABLE token_warnings (
@@ -40,7 +45,7 @@ CREATE POLICY own_person ON sso_providers FOR SELECT USING (EXISTS (
 -- An account that an organisation's provider made exists only for that organisation. It does not
 -- take its address from anybody, and has no other way in.
 ALTER TABLE people ADD COLUMN home_org_id uuid REFERENCES orgs ON DELETE CASCADE;
-ALTER TABLE people ADD CHECK (home_org_id IS NULL OR (NOT verified AND password_hash = ''));
+ALTER TABLE people ADD CHECK (home_org_id IS NULL OR password_hash = '');
 CREATE UNIQUE INDEX people_address
     ON people (email, coalesce(home_org_id, '00000000-0000-0000-0000-000000000000'));
 CREATE INDEX people_home ON people (home_org_id) WHERE home_org_id IS NOT NULL;

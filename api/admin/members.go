@@ -14,6 +14,7 @@ type member struct {
 	Email    string      `json:"email"`
 	Role     person.Role `json:"role" doc:"member, admin or owner"`
 	Verified bool        `json:"verified" doc:"Whether a mailed link, the operator or its identity provider has vouched for the address"`
+	SSOOnly  bool        `json:"sso_only" doc:"Whether the organisation's provider made the account, which has no other way in"`
 	Teams    *[]string   `json:"teams" doc:"Those that limit them, or null for full access"`
 	JoinedAt time.Time   `json:"joined_at"`
 }
@@ -23,7 +24,7 @@ func (m member) key() string { return m.Email }
 func memberOf(stored person.Member) member {
 	return member{
 		Email: stored.Email, Role: stored.Role, Verified: stored.Verified, JoinedAt: stored.JoinedAt,
-		Teams: teamsOrNull(stored.Teams),
+		SSOOnly: stored.Provided, Teams: teamsOrNull(stored.Teams),
 	}
 }
 

@@ -139,6 +139,9 @@ func (c *memberList) Run(e *env) error {
 			if member.Verified {
 				state = "verified"
 			}
+			if member.Provided {
+				state += ", SSO only"
+			}
 			rows = append(rows, []string{member.Email, string(member.Role), state, team.Describe(member.Teams)})
 		}
 		for _, one := range invitations {

@@ -35,6 +35,7 @@ func TestTheOperatorManagesSingleSignOn(t *testing.T) {
 	if page := provider.SignIn(t, site.Stranger(t), slug, testenv.Employee("ana@example.test")); page.Location != "/o/"+slug {
 		t.Fatalf("signing in gave %+v", page)
 	}
+	expect("member list", 0, "ana@example.test member unverified, SSO only")
 	expect("sso set --require", 1, "until it has worked")
 	expect("member role --email ana@example.test --role owner", 0, "")
 	expect("sso set --require --no-groups", 0, "required true")

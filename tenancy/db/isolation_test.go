@@ -37,6 +37,7 @@ var globalTables = map[string]string{
 	"identities":             "part of a person's account",
 	"sessions":               "found by their secret before any organisation is current",
 	"sign_in_links":          "a link opens an account",
+	"mailed_resets":          "the same, for a link that went by mail",
 	"password_attempts":      "counted before anybody is signed in",
 }
 

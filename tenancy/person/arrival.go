@@ -43,15 +43,15 @@ func (s *Store) CountTrip(ctx context.Context, from Client) error {
 // A refusal must still be committed: it may have taken away what the person's groups no longer give.
 func Arrive(ctx context.Context, q *queries.Queries, a Arrival) (session Session, refusal, err error) {
 	row, err := q.GetMemberBySubject(ctx, a.Org, a.Subject)
-	member, known := memberOf(queries.GetMemberRow(row)), err == nil
+	member, isNew := memberOf(queries.GetMemberRow(row)), false
 	if db.IsMissing(err) {
-		member, err = a.introduce(ctx, q)
+		member, isNew, err = a.introduce(ctx, q)
 	}
 	if err != nil {
 		return Session{}, nil, err
 	}
 	if a.Ruled && member.Role != RoleOwner {
-		if a.Given == nil && !known {
+		if a.Given == nil && isNew {
 			return Session{}, nil, a.noGroup()
 		} else if a.Given == nil {
 			return Session{}, a.noGroup(), regroup(ctx, q, a.Org, member, Standing{RoleMember, []uuid.UUID{}})
@@ -74,25 +74,45 @@ func (a Arrival) noGroup() error {
 func (a Arrival) holdsAccount() bool { return a.Present.Email == a.Email && !a.Present.IsConfined() }
 
 // introduce finds or makes the member for a subject that is new.
-func (a Arrival) introduce(ctx context.Context, q *queries.Queries) (Member, error) {
+func (a Arrival) introduce(ctx context.Context, q *queries.Queries) (_ Member, isNew bool, err error) {
 	row, err := q.GetMember(ctx, a.Org, a.Email)
 	switch member := memberOf(row); {
 	case db.IsMissing(err):
-		return a.admit(ctx, q)
+		member, err = a.admit(ctx, q)
+		return member, true, err
 	case err != nil:
-		return Member{}, err
+		return Member{}, false, err
 	case member.Provided:
-		return Member{}, fault.New(fault.Conflict, "another user of the identity provider is a member as %s", a.Email).
+		return Member{}, false, fault.New(fault.Conflict, "another user of the identity provider is a member as %s", a.Email).
 			WithHint("If the address is now yours, ask an admin to remove that member.")
 	case !a.holdsAccount():
-		return Member{}, fault.New(fault.Conflict, "%s is already a member, with an account of its own", a.Email).
+		return Member{}, false, fault.New(fault.Conflict, "%s is already a member, with an account of its own", a.Email).
 			WithHint("Sign in to that account first, and then continue with single sign-on. That is needed only once.")
 	default:
-		return member, nil
+		return member, false, nil
 	}
 }
 
+// refuseDouble keeps a signed-in member, whom the provider knows by another address, from becoming a
+// second member unawares.
+func (a Arrival) refuseDouble(ctx context.Context, q *queries.Queries) error {
+	if a.Present.ID == uuid.Nil || a.Present.IsConfined() {
+		return nil
+	}
+	if _, err := q.GetStanding(ctx, a.Org, a.Present.ID); db.IsMissing(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return fault.New(fault.Conflict, "you are signed in as %s, and the identity provider knows you as %s", a.Present.Email, a.Email).
+		WithHint("To link your account, the provider must send its address as the claim email. " +
+			"To join as a separate member, sign out first.")
+}
+
 func (a Arrival) admit(ctx context.Context, q *queries.Queries) (Member, error) {
+	if err := a.refuseDouble(ctx, q); err != nil {
+		return Member{}, err
+	}
 	as, err := a.firstStanding(ctx, q)
 	if err != nil {
 		return Member{}, err
@@ -105,15 +125,25 @@ func (a Arrival) admit(ctx context.Context, q *queries.Queries) (Member, error) 
 		}
 		joiner = fromRow(made)
 	}
+	if a.isInvited() && a.Offer.Mailed {
+		if err := q.VerifyPerson(ctx, joiner.ID); err != nil {
+			return Member{}, err
+		}
+	}
 	return Member{Person: joiner, Role: as.Role, teamIDs: as.TeamIDs}, join(ctx, q, actor(a.Org, joiner, as.Role), joiner, as)
 }
+
+func (a Arrival) isInvited() bool { return a.Offer.org == a.Org && a.Offer.Email == a.Email }
 
 // firstStanding lets nobody in merely for having signed in: an issuer may serve the whole world.
 func (a Arrival) firstStanding(ctx context.Context, q *queries.Queries) (Standing, error) {
 	switch {
-	case a.Offer.org == a.Org && a.Offer.Email == a.Email:
+	case a.isInvited():
 		invitation, err := a.Offer.read(ctx, q)
 		return Standing{invitation.Role, invitation.teamIDs}, err
+	case a.Offer.org == a.Org:
+		return Standing{}, fault.New(fault.Forbidden, "this invitation is for %s, and the identity provider knows you as %s",
+			a.Offer.Email, a.Email).WithHint("Sign in there with the invited address, or ask an admin to invite the other.")
 	case a.Given != nil:
 		return *a.Given, nil
 	case a.Ruled:

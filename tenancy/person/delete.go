@@ -2,6 +2,7 @@ package person
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"example.com/spanglass/internal/fault"
@@ -50,6 +51,8 @@ func leaveAll(ctx context.Context, q *queries.Queries, who Person) error {
 			return err
 		}
 		switch err := leave(ctx, q, actor(one.Org.ID, who, Role(one.Role))); {
+		case errors.Is(err, errLastProvenOwner):
+			return lastProvenOwner("you are the only owner of " + one.Org.Slug)
 		case fault.Is(err, fault.Conflict):
 			ownedAlone = append(ownedAlone, one.Org.Slug)
 		case err != nil && !db.IsMissing(err): // missing, if they or the organisation were removed meanwhile
@@ -58,7 +61,7 @@ func leaveAll(ctx context.Context, q *queries.Queries, who Person) error {
 	}
 	if len(ownedAlone) > 0 {
 		return fault.New(fault.Conflict, "you are the only owner of %s", strings.Join(ownedAlone, ", ")).
-			WithHint("First make somebody else an owner, or delete the organisation.")
+			WithHint("First make somebody else an owner, or delete the organisation. If you cannot get in to it, ask the operator of this server.")
 	}
 	return nil
 }

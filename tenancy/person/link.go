@@ -124,7 +124,11 @@ func (s *Store) noLink() error {
 func (s *Store) Link(ctx context.Context, code string) (link Link, err error) {
 	err = s.db.Global(ctx, func(q *queries.Queries) error {
 		row, err := q.GetLink(ctx, token.Hash(code))
-		link = Link{Person: fromRow(row.Person), Resets: row.Resets, mailed: row.Mailed}
+		link = Link{Person: fromRow(row.Person), Resets: row.Resets}
+		if db.IsMissing(err) {
+			row.Person, err = q.GetMailedReset(ctx, token.Hash(code))
+			link = Link{Person: fromRow(row.Person), Resets: true, mailed: true}
+		}
 		return err
 	})
 	if db.IsMissing(err) {
@@ -153,7 +157,11 @@ func (s *Store) UseLink(ctx context.Context, code, newPassword string) (session 
 		if err != nil {
 			return err
 		}
-		if spent, err := q.SpendLink(ctx, token.Hash(code)); err != nil {
+		spend := q.SpendLink
+		if link.mailed {
+			spend = q.SpendMailedReset
+		}
+		if spent, err := spend(ctx, token.Hash(code)); err != nil {
 			return err
 		} else if spent == 0 {
 			return s.noLink()

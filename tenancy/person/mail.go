@@ -106,9 +106,7 @@ func (s *Store) MailedReset(ctx context.Context, id uuid.UUID) (to, path string,
 		}
 		code := token.Mint(linkPrefix)
 		path = LinkPath + code
-		return q.PutLink(ctx, queries.PutLinkParams{
-			Hash: token.Hash(code), PersonID: id, Resets: true, Mailed: true, ExpiresAt: time.Now().Add(mailedResetLife),
-		})
+		return q.PutMailedReset(ctx, token.Hash(code), id, time.Now().Add(mailedResetLife))
 	})
 	return to, path, err
 }

@@ -2,6 +2,8 @@ package person
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -149,16 +151,31 @@ func (s *Store) changeMember(ctx context.Context, who principal.Principal, email
 	})
 }
 
-// keepAnOwner refuses to let the only owner lose that role.
+// keepAnOwner refuses to let the only owner, or the only one who can get in, lose that role.
 func keepAnOwner(ctx context.Context, q *queries.Queries, org uuid.UUID, member Member) error {
+	if member.Role != RoleOwner {
+		return nil
+	}
 	owners, err := q.CountOwners(ctx, org)
 	if err != nil {
 		return err
 	}
-	if member.Role == RoleOwner && owners == 1 {
+	if owners == 1 {
 		return fault.New(fault.Conflict, "%s is the only owner", member.Email).WithHint("Make somebody else an owner first.")
 	}
-	return nil
+	proven, err := q.ListOwnersPastRequiredProvider(ctx, org)
+	if err != nil || !slices.Equal(proven, []uuid.UUID{member.ID}) {
+		return err
+	}
+	return lastProvenOwner(member.Email + " is the only owner")
+}
+
+var errLastProvenOwner = errors.New("the other owners may be locked out")
+
+func lastProvenOwner(who string) error {
+	return fault.New(fault.Conflict, "%s for whom the required single sign-on has worked", who).
+		WithHint("First have another owner sign in through it, or stop requiring it. The operator of this server can do that too.").
+		WithCause(errLastProvenOwner)
 }
 
 // join adds a member, and withdraws any invitation to them, which could bring them back after a removal.

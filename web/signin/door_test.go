@@ -178,6 +178,59 @@ func TestAnOrganisationsOwnProvider(t *testing.T) {
 		}
 	})
 
+	t.Run("a member in no group is stripped at their first sign-in, once they have proved their account", func(t *testing.T) {
+		c := newCompany(t, site, provider, "sre=admin")
+		admin := c.Member(t, person.RoleAdmin)
+		email, app := admin.Person.Email, c.App(t, admin, "An agent")
+		_, page := c.enter(t, testenv.Employee(email))
+		if got := c.standing(t, email); page.Status != http.StatusConflict || got != "admin (full access)" {
+			t.Errorf("a mere claim of the address gave HTTP %d, and left %q", page.Status, got)
+		}
+		wantPage(t, provider.SignIn(t, admin, c.Slug, testenv.Employee(email)), http.StatusForbidden, "no group")
+		_, err := site.Grants.Refresh(t.Context(), grant.Caller{}, app.RefreshToken, 0)
+		if got := c.standing(t, email); got != "member (none)" || err == nil {
+			t.Errorf("they are %q, and their app gave %v", got, err)
+		}
+	})
+
+	t.Run("another address at the provider makes no second member, and both are named", func(t *testing.T) {
+		c, user := newCompany(t, site, provider, "*=member"), testenv.Employee("upn@example.test")
+		owner := c.Member(t, person.RoleOwner)
+		wantPage(t, provider.SignIn(t, owner, c.Slug, user), http.StatusConflict,
+			owner.Person.Email+", and the identity provider knows you as upn@example.test")
+		wantPage(t, owner.Get(t, c.home+"/organisation"), http.StatusOK, "Export")
+
+		link, _, err := site.People.Invite(t.Context(), c.Operator, "invited@example.test", person.RoleMember, "pay")
+		must(t, err)
+		visitor := site.Stranger(t)
+		wantPage(t, visitor.Get(t, provider.Visit(t, visitor, c.Slug, link, user)), http.StatusForbidden,
+			"invited@example.test, and the identity provider knows you as upn@example.test")
+		if got := c.standing(t, "upn@example.test"); got != "" {
+			t.Errorf("the other address joined as %q", got)
+		}
+		outsider := site.NewOrg(t).Member(t, person.RoleOwner)
+		wantRedirect(t, provider.SignIn(t, outsider, c.Slug, user), c.home)
+	})
+
+	t.Run("while it is required, an owner for whom it has worked stays", func(t *testing.T) {
+		c := newCompany(t, site, provider)
+		proven, other := c.Member(t, person.RoleOwner), c.Member(t, person.RoleOwner)
+		email := proven.Person.Email
+		c.link(t, proven)
+		_, err := site.SSO.Set(t.Context(), proven.Principal(), sso.Settings{Required: new(true)})
+		must(t, err)
+		_, lowered := site.People.SetRole(t.Context(), proven.Principal(), email, person.RoleAdmin)
+		for _, err := range []error{lowered, site.People.Remove(t.Context(), proven.Principal(), email)} {
+			if !fault.Is(err, fault.Conflict) || !strings.Contains(fault.From(err).Hint, "operator") {
+				t.Errorf("stepping down gave %v", err)
+			}
+		}
+		deletion := url.Values{"confirm": {email}, "current": {testenv.Password}}
+		wantPage(t, proven.Post(t, "/account/delete", deletion), http.StatusConflict, "only owner of "+c.Slug+" for whom")
+		c.link(t, other)
+		wantRedirect(t, proven.Post(t, "/account/delete", deletion), "/signin")
+	})
+
 	t.Run("a code works only at the organisation whose provider was asked", func(t *testing.T) {
 		c, other, visitor := newCompany(t, site, provider, "*=member"), newCompany(t, site, provider, "*=member"), site.Stranger(t)
 		back := provider.Visit(t, visitor, c.Slug, "/", testenv.Employee("cy@example.test"))

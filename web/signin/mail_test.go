@@ -132,6 +132,43 @@ func TestMail(t *testing.T) {
 		}
 	})
 
+	run("a mailed reset leaves the operator's link alone, and using either ends both", func(t *testing.T) {
+		for used := range 2 {
+			email := site.NewOrg(t).Member(t, person.RoleMember).Person.Email
+			operators, err := site.People.ResetLink(t.Context(), email)
+			must(t, err)
+			forgot(t, email)
+			links := []string{operators, pathIn(t, email, "Reset")}
+			wantRedirect(t, site.Stranger(t).Post(t, links[used], credentials("", "a newer password")), "/")
+			for _, link := range links {
+				wantPage(t, site.Stranger(t).Get(t, link), http.StatusNotFound, "has been used")
+			}
+		}
+	})
+
+	run("an address that a provider claims gets notices only if a mailed invitation proved it", func(t *testing.T) {
+		const claimed, copied, mailed = "claimed@example.test", "passed-on@example.test", "proved@example.test"
+		c := newCompany(t, site, testenv.StartIdentityProvider(t), "*=admin")
+		links := map[string]string{claimed: "/"}
+		for _, email := range []string{copied, mailed} {
+			link, _, err := site.People.Invite(t.Context(), c.Operator, email, person.RoleAdmin)
+			must(t, err)
+			links[email] = link
+		}
+		pathIn(t, copied, "Join")
+		links[mailed] = pathIn(t, mailed, "Join")
+		for email, link := range links {
+			visitor := site.Stranger(t)
+			wantRedirect(t, visitor.Get(t, c.provider.Visit(t, visitor, c.Slug, link, testenv.Employee(email))), c.home)
+		}
+		c.Plan(t, "", plan.Whole{Plan: plan.Plan{Summary: "telemetry"}})
+		box.Take(t, mailed, "awaits approval")
+		settle(t, c.ID.String())
+		if sent := append(box.Unread(claimed), box.Unread(copied)...); len(sent) > 0 {
+			t.Errorf("also sent: %+v", sent)
+		}
+	})
+
 	run("an account that relies on the operator's provider is mailed no way around it", func(t *testing.T) {
 		identity := person.Identity{Issuer: "https://id.example.test", Subject: "1", Email: "relies@example.test", EmailVerified: true}
 		_, err := site.People.SignInAs(t.Context(), identity, person.Offer{})

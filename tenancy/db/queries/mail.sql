@@ -1,7 +1,7 @@
 -- name: ListMailedAdmins :many
--- An address that somebody merely typed gets no news of an organisation.
+-- An address that somebody merely typed, or that its provider claimed, gets no news of an organisation.
 SELECT people.id, email FROM memberships JOIN people ON people.id = person_id
-WHERE org_id = $1 AND role <> 'member' AND (verified OR sso_subject IS NOT NULL) ORDER BY email;
+WHERE org_id = $1 AND role <> 'member' AND verified ORDER BY email;
 
 -- name: ListExpiringTokens :many
 -- Those in their last week, or for a short life its last quarter. One made for under a day is meant to end.

@@ -47,7 +47,7 @@ func (q *Queries) ListExpiringTokens(ctx context.Context, orgID uuid.UUID, now t
 
 const listMailedAdmins = `-- name: ListMailedAdmins :many
 SELECT people.id, email FROM memberships JOIN people ON people.id = person_id
-WHERE org_id = $1 AND role <> 'member' AND (verified OR sso_subject IS NOT NULL) ORDER BY email
+WHERE org_id = $1 AND role <> 'member' AND verified ORDER BY email
 `
 
 type ListMailedAdminsRow struct {
@@ -55,7 +55,7 @@ type ListMailedAdminsRow struct {
 	Email string
 }
 
-// An address that somebody merely typed gets no news of an organisation.
+// An address that somebody merely typed, or that its provider claimed, gets no news of an organisation.
 func (q *Queries) ListMailedAdmins(ctx context.Context, orgID uuid.UUID) ([]ListMailedAdminsRow, error) {
 	rows, err := q.db.Query(ctx, listMailedAdmins, orgID)
 	if err != nil {

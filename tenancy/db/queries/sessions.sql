@@ -20,17 +20,30 @@ DELETE FROM sessions WHERE person_id = @person_id AND org_id = @org_id::uuid;
 DELETE FROM sessions WHERE hash IN (SELECT hash FROM sessions WHERE expires_at <= now() LIMIT 100 FOR UPDATE SKIP LOCKED);
 
 -- name: PutLink :exec
-INSERT INTO sign_in_links (hash, person_id, resets, expires_at, mailed) VALUES ($1, $2, $3, $4, $5)
-ON CONFLICT (person_id, resets) DO UPDATE SET hash = excluded.hash, expires_at = excluded.expires_at, mailed = excluded.mailed;
+INSERT INTO sign_in_links (hash, person_id, resets, expires_at) VALUES ($1, $2, $3, $4)
+ON CONFLICT (person_id, resets) DO UPDATE SET hash = excluded.hash, expires_at = excluded.expires_at;
 
 -- name: GetLink :one
-SELECT resets, mailed, sqlc.embed(people) FROM sign_in_links JOIN people ON people.id = person_id WHERE hash = $1 AND expires_at > now();
+SELECT resets, sqlc.embed(people) FROM sign_in_links JOIN people ON people.id = person_id WHERE hash = $1 AND expires_at > now();
 
 -- name: SpendLink :execrows
 DELETE FROM sign_in_links WHERE hash = $1 AND expires_at > now();
 
+-- name: PutMailedReset :exec
+INSERT INTO mailed_resets (hash, person_id, expires_at) VALUES ($1, $2, $3)
+ON CONFLICT (person_id) DO UPDATE SET hash = excluded.hash, expires_at = excluded.expires_at;
+
+-- name: GetMailedReset :one
+SELECT people.* FROM mailed_resets JOIN people ON people.id = person_id WHERE hash = $1 AND expires_at > now();
+
+-- name: SpendMailedReset :execrows
+DELETE FROM mailed_resets WHERE hash = $1 AND expires_at > now();
+
 -- name: DeleteLinks :exec
-DELETE FROM sign_in_links WHERE person_id = $1;
+WITH mailed AS (
+    DELETE FROM mailed_resets m WHERE m.person_id = @id
+)
+DELETE FROM sign_in_links l WHERE l.person_id = @id;
 
 -- name: CountAttempt :one
 INSERT INTO password_attempts AS old (bucket, count, expires_at) VALUES ($1, 1, $2)

@@ -52,11 +52,14 @@ func (q *Queries) CreateSession(ctx context.Context, arg CreateSessionParams) er
 }
 
 const deleteLinks = `-- name: DeleteLinks :exec
-DELETE FROM sign_in_links WHERE person_id = $1
+WITH mailed AS (
+    DELETE FROM mailed_resets m WHERE m.person_id = $1
+)
+DELETE FROM sign_in_links l WHERE l.person_id = $1
 `
 
-func (q *Queries) DeleteLinks(ctx context.Context, personID uuid.UUID) error {
-	_, err := q.db.Exec(ctx, deleteLinks, personID)
+func (q *Queries) DeleteLinks(ctx context.Context, id uuid.UUID) error {
+	_, err := q.db.Exec(ctx, deleteLinks, id)
 	return err
 }
 
@@ -88,12 +91,11 @@ func (q *Queries) DeleteSessions(ctx context.Context, personID uuid.UUID) error 
 }
 
 const getLink = `-- name: GetLink :one
-SELECT resets, mailed, people.id, people.email, people.verified, people.password_hash, people.created_at, people.home_org_id FROM sign_in_links JOIN people ON people.id = person_id WHERE hash = $1 AND expires_at > now()
+SELECT resets, people.id, people.email, people.verified, people.password_hash, people.created_at, people.home_org_id FROM sign_in_links JOIN people ON people.id = person_id WHERE hash = $1 AND expires_at > now()
 `
 
 type GetLinkRow struct {
 	Resets bool
-	Mailed bool
 	Person Person
 }
 
@@ -102,13 +104,30 @@ func (q *Queries) GetLink(ctx context.Context, hash []byte) (GetLinkRow, error) 
 	var i GetLinkRow
 	err := row.Scan(
 		&i.Resets,
-		&i.Mailed,
 		&i.Person.ID,
 		&i.Person.Email,
 		&i.Person.Verified,
 		&i.Person.PasswordHash,
 		&i.Person.CreatedAt,
 		&i.Person.HomeOrgID,
+	)
+	return i, err
+}
+
+const getMailedReset = `-- name: GetMailedReset :one
+SELECT people.id, people.email, people.verified, people.password_hash, people.created_at, people.home_org_id FROM mailed_resets JOIN people ON people.id = person_id WHERE hash = $1 AND expires_at > now()
+`
+
+func (q *Queries) GetMailedReset(ctx context.Context, hash []byte) (Person, error) {
+	row := q.db.QueryRow(ctx, getMailedReset, hash)
+	var i Person
+	err := row.Scan(
+		&i.ID,
+		&i.Email,
+		&i.Verified,
+		&i.PasswordHash,
+		&i.CreatedAt,
+		&i.HomeOrgID,
 	)
 	return i, err
 }
@@ -149,8 +168,8 @@ func (q *Queries) GetSessionPerson(ctx context.Context, hash []byte) (GetSession
 }
 
 const putLink = `-- name: PutLink :exec
-INSERT INTO sign_in_links (hash, person_id, resets, expires_at, mailed) VALUES ($1, $2, $3, $4, $5)
-ON CONFLICT (person_id, resets) DO UPDATE SET hash = excluded.hash, expires_at = excluded.expires_at, mailed = excluded.mailed
+INSERT INTO sign_in_links (hash, person_id, resets, expires_at) VALUES ($1, $2, $3, $4)
+ON CONFLICT (person_id, resets) DO UPDATE SET hash = excluded.hash, expires_at = excluded.expires_at
 `
 
 type PutLinkParams struct {
@@ -158,7 +177,6 @@ type PutLinkParams struct {
 	PersonID  uuid.UUID
 	Resets    bool
 	ExpiresAt time.Time
-	Mailed    bool
 }
 
 func (q *Queries) PutLink(ctx context.Context, arg PutLinkParams) error {
@@ -167,8 +185,17 @@ func (q *Queries) PutLink(ctx context.Context, arg PutLinkParams) error {
 		arg.PersonID,
 		arg.Resets,
 		arg.ExpiresAt,
-		arg.Mailed,
 	)
+	return err
+}
+
+const putMailedReset = `-- name: PutMailedReset :exec
+INSERT INTO mailed_resets (hash, person_id, expires_at) VALUES ($1, $2, $3)
+ON CONFLICT (person_id) DO UPDATE SET hash = excluded.hash, expires_at = excluded.expires_at
+`
+
+func (q *Queries) PutMailedReset(ctx context.Context, hash []byte, personID uuid.UUID, expiresAt time.Time) error {
+	_, err := q.db.Exec(ctx, putMailedReset, hash, personID, expiresAt)
 	return err
 }
 
@@ -187,6 +214,18 @@ DELETE FROM sign_in_links WHERE hash = $1 AND expires_at > now()
 
 func (q *Queries) SpendLink(ctx context.Context, hash []byte) (int64, error) {
 	result, err := q.db.Exec(ctx, spendLink, hash)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const spendMailedReset = `-- name: SpendMailedReset :execrows
+DELETE FROM mailed_resets WHERE hash = $1 AND expires_at > now()
+`
+
+func (q *Queries) SpendMailedReset(ctx context.Context, hash []byte) (int64, error) {
+	result, err := q.db.Exec(ctx, spendMailedReset, hash)
 	if err != nil {
 		return 0, err
 	}

@@ -23,6 +23,11 @@ WHERE org_id = @org_id AND sso_subject = @subject::text;
 SELECT person_id, role, sso_at, (home_org_id IS NOT NULL)::boolean AS has_no_other_way
 FROM memberships JOIN people ON people.id = person_id WHERE org_id = $1 AND sso_subject IS NOT NULL;
 
+-- name: ListOwnersPastRequiredProvider :many
+-- The owners for whom the provider has worked, or none if it is not required.
+SELECT m.person_id FROM memberships m JOIN sso_providers p ON p.org_id = m.org_id
+WHERE m.org_id = $1 AND p.required AND m.role = 'owner' AND m.sso_at IS NOT NULL;
+
 -- name: CreateOrgPerson :one
 INSERT INTO people (id, email, verified, password_hash, home_org_id) VALUES (@id, @email, false, '', @org_id::uuid)
 ON CONFLICT (email, coalesce(home_org_id, '00000000-0000-0000-0000-000000000000')) DO UPDATE SET email = excluded.email

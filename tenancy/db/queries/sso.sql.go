@@ -153,6 +153,32 @@ func (q *Queries) ListOrgsWantingSignIn(ctx context.Context, personID uuid.UUID,
 	return items, nil
 }
 
+const listOwnersPastRequiredProvider = `-- name: ListOwnersPastRequiredProvider :many
+SELECT m.person_id FROM memberships m JOIN sso_providers p ON p.org_id = m.org_id
+WHERE m.org_id = $1 AND p.required AND m.role = 'owner' AND m.sso_at IS NOT NULL
+`
+
+// The owners for whom the provider has worked, or none if it is not required.
+func (q *Queries) ListOwnersPastRequiredProvider(ctx context.Context, orgID uuid.UUID) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, listOwnersPastRequiredProvider, orgID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var person_id uuid.UUID
+		if err := rows.Scan(&person_id); err != nil {
+			return nil, err
+		}
+		items = append(items, person_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listProviderUsers = `-- name: ListProviderUsers :many
 SELECT person_id, role, sso_at, (home_org_id IS NOT NULL)::boolean AS has_no_other_way
 FROM memberships JOIN people ON people.id = person_id WHERE org_id = $1 AND sso_subject IS NOT NULL
