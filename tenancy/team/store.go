@@ -24,6 +24,8 @@ type Listed struct {
 	Team
 	// Members are addresses. Tokens names the live ones.
 	Members, Tokens, Watches []string
+	// groups are those that a rule of single sign-on puts in it.
+	groups []string
 }
 
 // Version differs between teams, and after each change to what one sees.
@@ -108,8 +110,8 @@ func (s *Store) Update(
 	return changed, err
 }
 
-// Remove deletes a team that no live token or watch uses. Its members leave it, and their apps that
-// acted as it are disconnected.
+// Remove deletes a team that no live token, watch or group rule uses. Its members leave it, and their
+// apps that acted as it are disconnected.
 func (s *Store) Remove(ctx context.Context, who principal.Principal, name string) error {
 	return s.change(ctx, who, func(q *queries.Queries, teams Teams) error {
 		found, err := findWithUses(ctx, q, who.Org, teams, name)
@@ -125,6 +127,9 @@ func (s *Store) Remove(ctx context.Context, who principal.Principal, name string
 		case len(found.Watches) > 0:
 			return fault.New(fault.Conflict, "team %s still has watches: %.300s",
 				found.Name, strings.Join(found.Watches, ", ")).WithHint("Delete them first.")
+		case len(found.groups) > 0:
+			return fault.New(fault.Conflict, "single sign-on still gives team %s to groups: %.300s",
+				found.Name, strings.Join(found.groups, ", ")).WithHint("An owner must first remove those group rules.")
 		}
 		if err := q.DeleteTeam(ctx, who.Org, found.ID); err != nil {
 			return err
@@ -194,6 +199,8 @@ func withUses(ctx context.Context, q *queries.Queries, org uuid.UUID, teams ...T
 			one.Members = append(one.Members, use.Name)
 		case use.Kind == "token":
 			one.Tokens = append(one.Tokens, use.Name)
+		case use.Kind == "group":
+			one.groups = append(one.groups, use.Name)
 		default:
 			one.Watches = append(one.Watches, use.Name)
 		}

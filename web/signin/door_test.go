@@ -108,7 +108,12 @@ func TestAnOrganisationsOwnProvider(t *testing.T) {
 		_, page := c.enter(t, overage)
 		wantPage(t, page, http.StatusForbidden, "too many groups")
 
-		must(t, site.Teams.Remove(t.Context(), c.Operator, "ship"))
+		err := site.Teams.Remove(t.Context(), c.Operator, "ship")
+		if !fault.Is(err, fault.Conflict) || !strings.Contains(err.Error(), "groups: shipping") {
+			t.Errorf("removing a team that a rule names gave %v", err)
+		}
+		// A replica of an earlier release knows no rules, and removes it.
+		ask(t, site, "DELETE FROM teams WHERE org_id = $1 AND name = 'ship' RETURNING name", c.ID)
 		c.enter(t, testenv.Employee(email, "staff", "shipping"))
 		owner := c.Member(t, person.RoleOwner)
 		c.link(t, owner)
@@ -116,6 +121,9 @@ func TestAnOrganisationsOwnProvider(t *testing.T) {
 		if got := c.standing(t, email) + ", " + c.standing(t, owner.Person.Email); got != "member (none), owner (full access)" {
 			t.Errorf("a removed team's member and an owner in no group are %s", got)
 		}
+		_, err = site.SSO.Set(t.Context(), c.Operator, sso.Settings{Groups: []string{}})
+		must(t, err)
+		must(t, site.Teams.Remove(t.Context(), c.Operator, "pay"))
 	})
 
 	t.Run("the subject is the identity, and a user name will do for an address", func(t *testing.T) {

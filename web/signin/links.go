@@ -37,7 +37,7 @@ func (p pages) showInvitation(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	ui.Render(w, r, http.StatusOK, invitationPage(r.URL.Path, offer, p.provider, nil))
+	ui.Render(w, r, http.StatusOK, invitationPage(r.URL.Path, offer, p.provider, p.people.SendsMail(), nil))
 	return nil
 }
 
@@ -47,7 +47,7 @@ func (p pages) acceptInvitation(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if err := p.accept(w, r, offer); err != nil {
-		ui.RenderOutcome(w, r, err, invitationPage(r.URL.Path, offer, p.provider, err))
+		ui.RenderOutcome(w, r, err, invitationPage(r.URL.Path, offer, p.provider, p.people.SendsMail(), err))
 		return nil
 	}
 	ui.Done(w, r, "/o/"+offer.Slug, "You have joined %s.", offer.Slug)

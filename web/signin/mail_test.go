@@ -169,6 +169,16 @@ func TestMail(t *testing.T) {
 		}
 	})
 
+	run("a wrong password on an invitation leads to a reset", func(t *testing.T) {
+		email := site.NewOrg(t).Member(t, person.RoleMember).Person.Email
+		link, _, err := site.People.Invite(t.Context(), site.NewOrg(t).Operator, email, person.RoleMember)
+		must(t, err)
+		page := site.Stranger(t).Post(t, link, credentials("", "not the right password"))
+		if page.Status < http.StatusBadRequest || !strings.Contains(page.Body, `href="/signin/forgot"`) {
+			t.Errorf("HTTP %d:\n%s", page.Status, page.Body)
+		}
+	})
+
 	run("an account that relies on the operator's provider is mailed no way around it", func(t *testing.T) {
 		identity := person.Identity{Issuer: "https://id.example.test", Subject: "1", Email: "relies@example.test", EmailVerified: true}
 		_, err := site.People.SignInAs(t.Context(), identity, person.Offer{})

@@ -20,7 +20,7 @@ WITH members AS (
 DELETE FROM teams t WHERE t.org_id = @org_id AND t.id = @id::uuid;
 
 -- name: ListTeamUses :many
--- The members, live tokens and watches of each team.
+-- The members, live tokens, watches and group rules of each team.
 SELECT 'member'::text AS kind, unnest(m.team_ids)::uuid AS team_id, p.email::text AS name
 FROM memberships m JOIN people p ON p.id = m.person_id WHERE m.org_id = @org_id AND m.role = 'member'
 UNION ALL
@@ -29,6 +29,10 @@ WHERE t.org_id = @org_id AND t.restrictions ->> 'team' IS NOT NULL
     AND t.revoked_at IS NULL AND coalesce(t.expires_at > now(), true)
 UNION ALL
 SELECT 'watch', w.team_id, w.name FROM watches w WHERE w.org_id = @org_id AND w.team_id IS NOT NULL
+UNION ALL
+SELECT 'group', (r.value ->> 'team')::uuid, r.value ->> 'group'
+FROM sso_providers s CROSS JOIN LATERAL jsonb_array_elements(s.rules) AS r(value)
+WHERE s.org_id = @org_id AND r.value ->> 'team' IS NOT NULL
 ORDER BY name;
 
 -- name: SetMemberTeams :exec

@@ -82,6 +82,10 @@ WHERE t.org_id = $1 AND t.restrictions ->> 'team' IS NOT NULL
     AND t.revoked_at IS NULL AND coalesce(t.expires_at > now(), true)
 UNION ALL
 SELECT 'watch', w.team_id, w.name FROM watches w WHERE w.org_id = $1 AND w.team_id IS NOT NULL
+UNION ALL
+SELECT 'group', (r.value ->> 'team')::uuid, r.value ->> 'group'
+FROM sso_providers s CROSS JOIN LATERAL jsonb_array_elements(s.rules) AS r(value)
+WHERE s.org_id = $1 AND r.value ->> 'team' IS NOT NULL
 ORDER BY name
 `
 
@@ -91,7 +95,7 @@ type ListTeamUsesRow struct {
 	Name   string
 }
 
-// The members, live tokens and watches of each team.
+// The members, live tokens, watches and group rules of each team.
 func (q *Queries) ListTeamUses(ctx context.Context, orgID uuid.UUID) ([]ListTeamUsesRow, error) {
 	rows, err := q.db.Query(ctx, listTeamUses, orgID)
 	if err != nil {
