@@ -55,6 +55,8 @@ func (s scene) secretStays(t *testing.T) {
 func (s scene) typedStays(t *testing.T) {
 	const restored = "What you typed is filled in again"
 	org := s.server.NewOrg(t)
+	colleague := org.Member(t, person.RoleAdmin)
+	wantDone(t, colleague, colleague.Post(t, home(org)+"/limits", form(t, "calls_per_minute=500&burst=40&concurrency=9")))
 	tab := s.open(t, org, person.RoleAdmin, "/limits")
 	tab.Fill("Burst", "1,5")
 	tab.Submit("Save limits")
@@ -68,19 +70,22 @@ func (s scene) typedStays(t *testing.T) {
 	tab.Want(restored)
 	wantValue(t, tab, "Burst", "1,5")
 
-	colleague := org.Member(t, person.RoleAdmin)
-	wantDone(t, colleague, colleague.Post(t, home(org)+"/limits", form(t, "calls_per_minute=77&burst=50&concurrency=5")))
+	wantDone(t, colleague, colleague.Post(t, home(org)+"/limits", form(t, "calls_per_minute=500&burst=50&concurrency=5")))
+	tab.Fill("Calls a minute", "77")
 	tab.Fill("Burst", "15")
 	tab.Submit("Save limits")
 	tab.Want("changed after you opened this page")
 	tab.Review("limits-stale")
 	script(tab, "location.reload()")
-	tab.Want(restored)
+	tab.Want(restored, "This has changed meanwhile. You had entered: 15")
 	tab.Review("limits-restored")
 	tab.Submit("Save limits")
 	tab.Want("The limits are saved")
 	wantValue(t, tab, "Calls a minute", "77")
-	wantValue(t, tab, "Burst", "15")
+	wantValue(t, tab, "Burst", "50")
+	if kept := browser.Eval[string](tab, `document.querySelector("[name=concurrency]").value`); kept != "5" {
+		t.Errorf("the colleague's concurrency is now %s", kept)
+	}
 	if strings.Contains(tab.Text(), restored) {
 		t.Error("a saved form still has a draft")
 	}
@@ -119,6 +124,16 @@ func (s scene) secretsStay(t *testing.T) {
 	tab.Fill("Instance", "prod")
 	tab.Submit("Tempo")
 	wantValue(t, tab, "Instance", "prod")
+	for typed, kept := range map[string]bool{
+		"https://hush@host/": false, "https://host/?api_key=hush": false, "https://u:ab/hush@host": false,
+		"hush@host": false, "host?key=hush": false, "https://host/plain": true,
+	} {
+		tab.Fill("URL", typed)
+		stored := browser.Eval[string](tab, `drafts.keep(document.querySelector("[data-stay]"), false), sessionStorage.draft`)
+		if strings.Contains(stored, typed) != kept {
+			t.Errorf("of %s the browser stores %s", typed, stored)
+		}
+	}
 
 	tab.Go(s.server.URL + home(org) + "/watches/new")
 	tab.Fill("Name", "busy")

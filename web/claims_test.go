@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"example.com/spanglass/dev/testenv"
 	"example.com/spanglass/tenancy/audit"
 	"example.com/spanglass/tenancy/datasource"
+	"example.com/spanglass/tenancy/destination"
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/plan"
 	"example.com/spanglass/tenancy/principal"
@@ -53,6 +55,12 @@ func (d desk) oauthScopes(t *testing.T) {
 		wantDone(t, admin, admin.Post(t, home(org)+"/datasources/"+step.page, fields), "is saved")
 		if got := asked.Load(); got != step.scope {
 			t.Errorf("after %s the scopes are %q, want %q", step.fields, got, step.scope)
+		}
+		page, shown := admin.Get(t, home(org)+"/datasources/edit"), "Remove the stored scopes"
+		if step.scope == "" {
+			wantNot(t, page, shown)
+		} else {
+			want(t, page, http.StatusOK, shown+": read, more")
 		}
 	}
 }
@@ -156,9 +164,106 @@ func (d desk) editedWatch(t *testing.T) {
 
 	fields.Set("threshold", "1")
 	wantDone(t, admin, admin.Post(t, page+"/edit", fields), "is 61, which is above 1")
+	fields.Set("threshold", "100")
+	wantDone(t, admin, admin.Post(t, page+"/edit", fields), "More than 100")
+	wantNot(t, admin.Get(t, page), "which is not above")
+
+	all, err = d.server.Watches.List(t.Context(), org.ID, nil)
+	must(t, err)
+	counted.At = counted.At.Add(time.Minute)
+	must(t, d.server.Watches.Record(t.Context(), all[0], counted, 0))
+	want(t, admin.Get(t, page), http.StatusOK, "is 61, which is not above 100")
 	fields.Set("measure", "ratio")
 	fields.Set("threshold", "5%")
 	wantDone(t, admin, admin.Post(t, page+"/edit", fields), "More than 5%")
 	wantNot(t, admin.Get(t, page), "6100")
 	wantNot(t, admin.Get(t, home(org)+"/watches"), "6100")
+}
+
+func (d desk) replacedSecret(t *testing.T) {
+	const dead = "http://127.0.0.1:1"
+	org, admin := d.admin(t)
+	org.Add(t, "", datasource.Loki, datasource.Settings{URL: new(dead)})
+	colleague := org.Member(t, person.RoleAdmin)
+	for _, one := range []struct{ create, fields, replace string }{
+		{"/tunnels", "name=a", "/rotate"},
+		{"/destinations", "name=a&kind=webhook&new_secret=on&url=" + dead, ""},
+		{"/watches/new", "name=a&threshold=0&new_secret=on&webhook_url=" + dead, "/edit"},
+		{"/members/invite", "email=new@example.test&role=member", "/invite"},
+	} {
+		made := admin.Post(t, home(org)+one.create, form(t, one.fields))
+		wantDone(t, admin, made, "for 10 minutes or until you sign out")
+		page, _, _ := strings.Cut(made.Location, "?")
+		want(t, colleague.Post(t, page+one.replace, form(t, one.fields)), http.StatusSeeOther)
+		reloaded := admin.Get(t, made.Location)
+		want(t, reloaded, http.StatusOK, "no longer works")
+		if secretForm.MatchString(reloaded.Body) {
+			t.Errorf("%s shows a secret that has been replaced", page)
+		}
+	}
+}
+
+func (d desk) secretEndsWithSession(t *testing.T) {
+	org, admin := d.admin(t)
+	made := admin.Post(t, home(org)+"/tokens/new", form(t, "scopes=admin&name=ci"))
+	wantDone(t, admin, made, "Copy it now")
+	admin.Post(t, "/signout", nil)
+	admin.Post(t, "/signin", url.Values{"email": {admin.Person.Email}, "password": {testenv.Password}})
+	wantDone(t, admin, made, "no longer shown")
+	wantNot(t, admin.Get(t, made.Location), "Copy it now")
+}
+
+func (d desk) endedOutside(t *testing.T) {
+	for _, path := range []string{"/account/password", "/account/delete", "/account/signout", "/orgs"} {
+		late := d.server.Stranger(t)
+		wantDone(t, late, late.Post(t, path, nil), "nothing was saved")
+		wantNot(t, late.Get(t, late.Get(t, "/account").Location), "nothing was saved")
+	}
+}
+
+func (d desk) lateDestination(t *testing.T) {
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, _ *http.Request) {}))
+	defer receiver.Close()
+	org, admin := d.admin(t)
+	org.Add(t, "", datasource.Loki, datasource.Settings{URL: new("http://127.0.0.1:1")})
+	for name, address := range map[string]string{"first": receiver.URL, "broken": "http://127.0.0.1:1"} {
+		_, err := d.server.Destinations.Create(t.Context(), org.Operator, destination.Settings{Name: &name, Kind: new("webhook"), URL: &address})
+		must(t, err)
+	}
+	saved, err := d.server.Watches.Create(t.Context(), org.Operator, "", watch.Settings{Name: new("busy"), Threshold: new(0.0)})
+	must(t, err)
+	count := func(value float64, ahead time.Duration) {
+		outcome := watch.Evaluation{At: time.Now().Add(ahead), End: time.Now(), Value: &value}
+		must(t, d.server.Watches.Record(t.Context(), saved.Watch, outcome, 0))
+	}
+	postTo := func(names ...string) {
+		saved, err = d.server.Watches.Update(t.Context(), org.Operator, saved.ID.String(), watch.Settings{Destinations: names})
+		must(t, err)
+	}
+	wantHeard := func(name, states string) {
+		t.Helper()
+		testenv.Eventually(t, testenv.Patience, name+" hears "+states, func() bool {
+			messages, err := d.server.Destinations.Messages(t.Context(), org.Operator, name)
+			must(t, err)
+			var heard []string
+			for _, message := range slices.Backward(messages) {
+				heard = append(heard, message.State)
+			}
+			return strings.Join(heard, " ") == states
+		})
+	}
+	count(5, time.Hour)
+	postTo("first")
+	wantHeard("first", "firing")
+	wantNot(t, admin.Get(t, home(org)+"/watches"), "Not delivered")
+	postTo("first", "broken")
+	wantHeard("broken", "firing")
+	count(0, 2*time.Hour)
+	wantHeard("first", "firing resolved")
+	wantHeard("broken", "firing resolved")
+	for _, page := range []string{"/watches", saved.Page(), "/destinations"} {
+		testenv.Eventually(t, testenv.Patience, page+" shows the failure", func() bool {
+			return strings.Count(admin.Get(t, home(org)+page).Body, "Not delivered") == 1
+		})
+	}
 }

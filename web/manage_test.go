@@ -55,6 +55,10 @@ func TestManaging(t *testing.T) {
 	t.Run("the navigation counts the plans to approve", d.awaitingPlans)
 	t.Run("a secret is shown by any replica, and only to its maker", d.shownOnce)
 	t.Run("an edited watch says nothing false", d.editedWatch)
+	t.Run("a secret is shown only while it is in force", d.replacedSecret)
+	t.Run("a secret is not shown after signing out and in", d.secretEndsWithSession)
+	t.Run("a form outside an organisation tells of an ended session", d.endedOutside)
+	t.Run("a destination that joins a firing hears all of it, and its failure shows", d.lateDestination)
 	t.Run("a wrong path tells a browser and a program apart", d.wrongPath)
 }
 
@@ -144,7 +148,9 @@ func (d desk) tokens(t *testing.T) {
 	want(t, admin.Post(t, path, form(t, "name=ci")), http.StatusBadRequest, "scopes is empty", `value="ci"`)
 	want(t, admin.Post(t, path, form(t, "name=ci&scopes=admin&expires=soon")), http.StatusBadRequest, "neither a duration")
 	asked := form(t, "name=ci&scopes=infra:read&scopes=admin&instances=default&expires=2099-03-31")
-	want(t, admin.Post(t, path, form(t, "name=ci&scopes=admin&expires=6m")), http.StatusBadRequest, "minutes or months", "6 months")
+	for _, typed := range []string{"6m", "1y6m", "1y 6 m", "6m2w", "1.5m", "now%2B6m"} {
+		want(t, admin.Post(t, path, form(t, "name=ci&scopes=admin&expires="+typed)), http.StatusBadRequest, "minutes or months", "6 months")
+	}
 	wantDone(t, admin, admin.Post(t, path, asked), token.Prefix, d.server.URL+home(org)+"/mcp", "31 Mar 2099 at 00:00 UTC")
 	want(t, admin.Post(t, path, asked), http.StatusConflict, "already a token named")
 	made, err := d.server.Tokens.List(t.Context(), org.ID)
@@ -153,6 +159,9 @@ func (d desk) tokens(t *testing.T) {
 		t.Errorf("the tokens are %+v, %v", made, err)
 	}
 	want(t, admin.Get(t, home(org)+"/tokens"), http.StatusOK, "infra:read", "31 Mar 2099", "Never")
+	for _, typed := range []string{"1h30m", "18 months", "6 minutes", "6mo"} {
+		wantDone(t, admin, admin.Post(t, path, form(t, "scopes=admin&name="+typed+"&expires="+typed)), "It expires on")
+	}
 }
 
 func (d desk) limits(t *testing.T) {
@@ -161,7 +170,7 @@ func (d desk) limits(t *testing.T) {
 	path := home(org) + "/limits"
 	want(t, admin.Post(t, path, form(t, "calls_per_minute=1201&burst=5&concurrency=4")), http.StatusForbidden, "at most 1200")
 	want(t, admin.Post(t, path, form(t, "calls_per_minute=600&burst=lots&concurrency=4")), http.StatusBadRequest, "Burst must be a whole number")
-	for _, typed := range []string{"1,5", "1 5", "1,50", ",15", "1.5"} {
+	for _, typed := range []string{"1,5", "1 5", "1,50", "0,015", "0 015", "00,015", ",15", "1.5"} {
 		want(t, admin.Post(t, path, form(t, "calls_per_minute=600&concurrency=4&burst="+typed)), http.StatusBadRequest, "whole number")
 	}
 	wantDone(t, admin, admin.Post(t, path, form(t, "calls_per_minute=1,000&burst=6&concurrency=4")), "Lowered", `value="1000"`, "500 calls a minute")

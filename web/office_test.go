@@ -8,6 +8,7 @@ import (
 
 	"example.com/spanglass/dev/testenv"
 	"example.com/spanglass/dev/testenv/grafanatest"
+	"example.com/spanglass/dev/testenv/mailtest"
 	"example.com/spanglass/internal/query/drop"
 	"example.com/spanglass/tenancy/audit"
 	"example.com/spanglass/tenancy/datasource"
@@ -34,6 +35,8 @@ func newOffice(t *testing.T, server *testenv.Server, issuer string, row formRow)
 	switch strings.Split(row.route, "/")[1] {
 	case "tokens":
 		o.post(t, "/tokens/new?name=ci&scopes=admin")
+		o.post(t, "/teams?name=pay&logs=app%3Dpay")
+		o.post(t, "/instances?instance=spare")
 	case "tunnels":
 		o.things["tunnel"] = o.post(t, "/tunnels?name=office")
 	case "members", "teams":
@@ -55,6 +58,8 @@ func newOffice(t *testing.T, server *testenv.Server, issuer string, row formRow)
 	case "watches":
 		o.Add(t, "", datasource.Loki, datasource.Settings{URL: dead})
 		o.things["watch"] = o.post(t, "/watches/new?name=busy&threshold=0&webhook_url={dead}")
+		o.post(t, "/teams?name=pay&logs=app%3Dpay")
+		fallthrough
 	case "destinations":
 		o.things["destination"] = o.post(t, "/destinations?name=pager&kind=webhook&url={dead}")
 	case "drop-rules":
@@ -84,6 +89,8 @@ func newOffice(t *testing.T, server *testenv.Server, issuer string, row formRow)
 		o.owner = o.Join(t, o.Member(t, person.RoleMember), "pay", "ship")
 	case "/organisation/sso/remove":
 		o.post(t, "/organisation/sso?issuer={issuer}&client_id=ours&secret=hush&fresh=1d")
+		_, fields := o.open(t, row)
+		o.things["sso"] = fields.Get("version")
 	case "/account/delete":
 		o.Member(t, person.RoleOwner) // the last owner cannot leave
 	case "/link/{code}":
@@ -95,6 +102,17 @@ func newOffice(t *testing.T, server *testenv.Server, issuer string, row formRow)
 	if row.stranger {
 		o.owner = server.Stranger(t)
 	}
+	return o
+}
+
+// unverified signs up somebody who has yet to follow the link in their mail.
+func (o office) unverified(t *testing.T, box *mailtest.Server, row formRow) office {
+	if row.stranger {
+		return o
+	}
+	o.owner = o.server.Stranger(t)
+	want(t, o.owner.Post(t, "/signup", form(t, o.fill("email=new-{email}&"+newPassword))), http.StatusSeeOther)
+	o.things["link"] = strings.TrimPrefix(box.Take(t, o.fill("new-{email}"), "Verify").Link(), o.server.URL)
 	return o
 }
 

@@ -70,12 +70,13 @@ func NewRouter(config Config) chi.Router {
 
 	stores := config.Stores
 	sessions := session.NewManager(stores.People, config.PublicURL, ui.Fail)
-	apps.MountConsent(router, stores, config.PublicURL, config.Clients, chi.Chain(sessions.RequirePerson, viewing))
+	signedIn := chi.Chain(sessions.Load, viewing, ui.TooLate, sessions.RequirePerson)
+	apps.MountConsent(router, stores, config.PublicURL, config.Clients, signedIn)
 	signin.Mount(router.With(sessions.Load, viewing, ui.SameAccount), stores, sessions, config.Provider, config.PublicURL)
 	router.Route("/o/{org}", func(members chi.Router) {
-		members.Use(sessions.Load, tooLate)
+		members.Use(sessions.Load, viewing, ui.TooLate)
 		members.Use(sessions.RequireMember, viewing, ui.SameAccount)
-		members.Use(ui.Sealing(stores.Keys, config.PublicURL), config.awaiting)
+		members.Use(ui.Sealing(stores.Keys, config.PublicURL, sessions.Fingerprint), config.awaiting)
 		members.Use(sessions.Rechecking(person.NewVerifier(stores.DB)), config.tethered)
 		overview.Mount(members, stores, config.Tenants, config.PublicURL)
 		apps.Mount(members, stores.Grants, config.PublicURL)
@@ -114,17 +115,6 @@ func viewing(next http.Handler) http.Handler {
 			viewer.Team, viewer.Teams = member.Principal().TeamName(), member.Teams.Names()
 		}
 		next.ServeHTTP(w, r.WithContext(ui.WithViewer(r.Context(), viewer)))
-	})
-}
-
-// tooLate has the sign-in page explain why a form led there.
-func tooLate(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, signedIn := session.Person(r.Context())
-		if !signedIn && r.Method == http.MethodPost && !ui.FromScript(r) {
-			ui.SessionEnded(w)
-		}
-		next.ServeHTTP(w, r)
 	})
 }
 

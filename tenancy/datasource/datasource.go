@@ -188,6 +188,15 @@ func (s *Store) client(org uuid.UUID, kind Kind, settings target, policy Policy)
 	return egress.NewClient(config)
 }
 
+// OAuthScopes returns those that a datasource asks for. They are sealed with its secrets, but are none.
+func (s *Store) OAuthScopes(source Datasource) []string {
+	if source.AuthMode != egress.OAuth2 {
+		return nil
+	}
+	stored, _ := s.unseal(source) // a check or a save tells of one that does not open
+	return stored.auth.Scopes
+}
+
 func (s *Store) unseal(source Datasource) (target, error) {
 	plain, err := s.keys.Open(source.org, source.ID, source.sealed)
 	if err != nil {

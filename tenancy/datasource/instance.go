@@ -201,3 +201,12 @@ func (s *Store) RemoveInstance(ctx context.Context, who principal.Principal, nam
 		return audit.Change(ctx, q, who, "instance.remove", audit.Details{"instance": instance.Name})
 	})
 }
+
+// IDs returns those of the instances.
+func (all Instances) IDs() []uuid.UUID {
+	ids := make([]uuid.UUID, len(all))
+	for i, instance := range all {
+		ids[i] = instance.ID
+	}
+	return ids
+}

@@ -48,6 +48,12 @@ func (d Destination) Version() string {
 	return seen.Of(d.ID, d.Name, d.Default, d.Tunnel.Stored(), d.sealed)
 }
 
+// SignsWith reports whether a secret that was made for a destination is still the one in force.
+func (s *Store) SignsWith(d Destination, secret string) bool {
+	endpoint, err := d.Open(s.keys, d.sealed)
+	return err == nil && endpoint.Secret == secret
+}
+
 // Create stores a destination.
 func (s *Store) Create(ctx context.Context, who principal.Principal, settings Settings) (saved Saved, err error) {
 	if err := who.Require(principal.Admin); err != nil {
@@ -183,6 +189,9 @@ func (s *Store) reseal(d Destination, settings Settings) (sealed []byte, made st
 // Delete removes a destination, and whatever it has not been sent yet. It returns the destination as it was.
 func (s *Store) Delete(ctx context.Context, who principal.Principal, name string) (deleted Destination, err error) {
 	err = s.managing(ctx, who, name, func(q *queries.Queries, current Destination) error {
+		if err := seen.Check(ctx, "the destination", current.Version()); err != nil {
+			return err
+		}
 		deleted = current
 		watches, err := q.CountWatchesOfDestination(ctx, current.Org, current.ID)
 		if err != nil {

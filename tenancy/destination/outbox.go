@@ -91,6 +91,18 @@ func (s *Store) Messages(ctx context.Context, who principal.Principal, name stri
 	return messages, err
 }
 
+// Failing returns the ids of those to which the last try at posting failed.
+func (s *Store) Failing(ctx context.Context, who principal.Principal) (ids []uuid.UUID, err error) {
+	if err := who.Require(principal.Admin); err != nil {
+		return nil, err
+	}
+	err = s.db.InOrg(ctx, who.Org, func(q *queries.Queries) error {
+		ids, err = q.ListFailingDestinations(ctx, who.Org)
+		return err
+	})
+	return ids, err
+}
+
 // Expire forgets the messages from before a time, but none that still waits.
 func (s *Store) Expire(ctx context.Context, org uuid.UUID, before time.Time) error {
 	return s.db.InOrg(ctx, org, func(q *queries.Queries) error { return q.ExpireDestinationMessages(ctx, org, before) })

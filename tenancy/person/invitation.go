@@ -12,6 +12,7 @@ import (
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/seen"
 	"example.com/spanglass/tenancy/team"
 	"example.com/spanglass/tenancy/token"
 )
@@ -40,6 +41,9 @@ type Invitation struct {
 	id         uuid.UUID
 	mailedHash []byte
 }
+
+// ID differs between the invitations to one address.
+func (i Invitation) ID() uuid.UUID { return i.id }
 
 func invitationOf(row queries.Invitation) Invitation {
 	return Invitation{
@@ -84,6 +88,9 @@ func invite(
 	if err != nil {
 		return "", Invitation{}, err
 	}
+	if err := seen.CheckChosen(ctx, "the team of that name", standing.TeamIDs...); err != nil {
+		return "", Invitation{}, err
+	}
 	code := token.Mint(invitationPrefix)
 	made := Invitation{Email: email, Role: role, InvitedBy: who.Name, ExpiresAt: time.Now().Add(invitationLife).UTC().Truncate(time.Second)}
 	made.id = db.NewID()
@@ -114,6 +121,12 @@ func makeRoom(ctx context.Context, q *queries.Queries, who principal.Principal, 
 	}
 	if err := mayGive(who, role); err != nil {
 		return err
+	}
+	// A colleague may have sent their link on. One's own is replaced by a second click.
+	if replaces && earlier.InvitedBy != who.Name {
+		if err := seen.CheckChosen(ctx, "the invitation to that address", earlier.id); err != nil {
+			return err
+		}
 	}
 	if !replaces && len(pending) >= mostInvitations {
 		return fault.New(fault.Conflict, "%d invitations are already waiting", len(pending)).WithHint("Withdraw some first.")

@@ -6,9 +6,11 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/uuid"
 
 	"example.com/spanglass/internal/fault"
 )
@@ -39,6 +41,35 @@ func Check(ctx context.Context, what, current string) error {
 	if version, ok := FromContext(ctx); !ok || version == current {
 		return nil
 	}
+	return stale(what)
+}
+
+type choicesKey struct{}
+
+// WithChoices returns a context whose change names things, and means those that its page offered.
+func WithChoices(ctx context.Context, ids []uuid.UUID) context.Context {
+	return context.WithValue(ctx, choicesKey{}, ids)
+}
+
+// Choices returns what WithChoices stored.
+func Choices(ctx context.Context) (ids []uuid.UUID, ok bool) {
+	ids, ok = ctx.Value(choicesKey{}).([]uuid.UUID)
+	return ids, ok
+}
+
+// CheckChosen fails if a name has led to something that the page did not know of, such as a
+// namesake of what was removed. A caller with no page means whichever has the name.
+func CheckChosen(ctx context.Context, what string, chosen ...uuid.UUID) error {
+	offered, ok := Choices(ctx)
+	for _, id := range chosen {
+		if ok && !slices.Contains(offered, id) {
+			return stale(what)
+		}
+	}
+	return nil
+}
+
+func stale(what string) error {
 	return fault.New(fault.Conflict, "%s changed after you opened this page", what).
 		WithHint("Nothing was saved. Reload the page to see the change, then try again.")
 }

@@ -137,11 +137,14 @@ func (s *Store) Create(ctx context.Context, who principal.Principal, spec Spec) 
 		if err != nil {
 			return err
 		}
+		if err := seen.CheckChosen(ctx, "the instance of that name", ids...); err != nil {
+			return err
+		}
 		teams, err := team.Read(ctx, q, who.Org)
 		if err != nil {
 			return err
 		}
-		own, err := spec.teamAmong(teams)
+		own, err := spec.teamAmong(ctx, teams)
 		if err != nil {
 			return err
 		}
@@ -233,11 +236,14 @@ func checkName(name string) (string, error) {
 }
 
 // teamAmong is nil for a token of no team.
-func (s Spec) teamAmong(teams team.Teams) (*principal.Team, error) {
+func (s Spec) teamAmong(ctx context.Context, teams team.Teams) (*principal.Team, error) {
 	if s.Team == "" {
 		return nil, nil
 	}
 	found, err := teams.Find(s.Team)
+	if err == nil {
+		err = seen.CheckChosen(ctx, "the team of that name", found.ID)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/seen"
 	"example.com/spanglass/tenancy/token"
 )
 
@@ -104,6 +105,9 @@ func (s *Store) revoking(
 	return s.change(ctx, who, func(q *queries.Queries, all []Tunnel) error {
 		found, err := find(all, name)
 		if err != nil {
+			return err
+		}
+		if err := seen.Check(ctx, "the tunnel's token", found.Version()); err != nil {
 			return err
 		}
 		if before, err = q.GetTunnel(ctx, who.Org, found.ID); err != nil {

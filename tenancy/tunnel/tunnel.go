@@ -12,6 +12,8 @@ import (
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/seen"
+	"example.com/spanglass/tenancy/token"
 	"example.com/spanglass/tenancy/tunnel/via"
 )
 
@@ -23,7 +25,15 @@ type Tunnel struct {
 	Clients []Client
 	// UsedBy names the datasources and webhooks that go through it.
 	UsedBy []string
+
+	hash []byte
 }
+
+// Version differs between tunnels, and after each new token.
+func (t Tunnel) Version() string { return seen.Of(t.ID, t.hash) }
+
+// HasToken reports whether a token that was made for it is still the one in force.
+func (t Tunnel) HasToken(text string) bool { return slices.Equal(t.hash, token.Hash(text)) }
 
 // Client is one running spanglass-tunnel. Host, Version and Allow are its own word.
 type Client struct {
@@ -103,6 +113,7 @@ func read(ctx context.Context, q *queries.Queries, org uuid.UUID) ([]Tunnel, err
 	all := make([]Tunnel, len(rows))
 	for i, row := range rows {
 		all[i] = Tunnel{Tunnel: via.Of(&row.ID, row.Name), CreatedAt: row.CreatedAt.UTC(), Clients: clientsOf(row.ID, leases)}
+		all[i].hash = row.Hash
 		for _, user := range users {
 			if *user.TunnelID == row.ID {
 				all[i].UsedBy = append(all[i].UsedBy, user.Title)

@@ -96,6 +96,11 @@ func (s *Store) save(ctx context.Context, q *queries.Queries, who principal.Prin
 	if w.Team, err = teamOf(ctx, q, before, settings.Team); err != nil {
 		return Saved{}, err
 	}
+	if isNew {
+		if err := w.checkChosen(ctx, instance.ID); err != nil {
+			return Saved{}, err
+		}
+	}
 	if isNew || w.Signal != before.Signal {
 		if err := w.checkOpenToTeam(ctx, q); err != nil {
 			return Saved{}, err
@@ -163,6 +168,20 @@ func (s *Store) save(ctx context.Context, q *queries.Queries, who principal.Prin
 	return saved, audit.Change(ctx, q, who, action, said)
 }
 
+// checkChosen keeps a new watch from a namesake of the instance or the team that its page offered.
+func (w Watch) checkChosen(ctx context.Context, instance uuid.UUID) error {
+	if err := seen.CheckChosen(ctx, "the instance of that name", instance); err != nil || w.Team == nil {
+		return err
+	}
+	return seen.CheckChosen(ctx, "the team of that name", w.Team.ID)
+}
+
+// SignsWith reports whether a secret that was made for a watch is still the one in force.
+func (s *Store) SignsWith(w Watch, secret string) bool {
+	endpoint, err := w.Open(s.keys, w.sealed)
+	return err == nil && endpoint.Secret == secret
+}
+
 func (s Settings) changesWebhook() bool { return s.WebhookURL != nil || s.WebhookSecret != nil }
 
 // saveTunnel takes a watch that has its new webhook, and still its old tunnel.
@@ -221,6 +240,9 @@ func (s *Store) Delete(ctx context.Context, who principal.Principal, id string) 
 		return Watch{}, err
 	}
 	err = s.holding(ctx, outbox.RefTo(who.Org, id), func(q *queries.Queries, current Watch) error {
+		if err := seen.Check(ctx, "the watch", current.Version()); err != nil {
+			return err
+		}
 		if deleted, err = s.show(ctx, q, current); err != nil {
 			return err
 		}

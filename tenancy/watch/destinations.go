@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -10,6 +11,7 @@ import (
 	"example.com/spanglass/tenancy/destination"
 	"example.com/spanglass/tenancy/investigation"
 	"example.com/spanglass/tenancy/notice"
+	"example.com/spanglass/tenancy/seen"
 )
 
 func destinationIDs(ctx context.Context, q *queries.Queries, org uuid.UUID, names []string) ([]uuid.UUID, error) {
@@ -17,7 +19,24 @@ func destinationIDs(ctx context.Context, q *queries.Queries, org uuid.UUID, name
 	if err != nil {
 		return nil, err
 	}
-	return all.IDs(names)
+	ids, err := all.IDs(names)
+	if err != nil {
+		return nil, err
+	}
+	return ids, seen.CheckChosen(ctx, "the destination of that name", ids...)
+}
+
+// markFailing sets DestinationFails in watches of one organisation.
+func markFailing(ctx context.Context, q *queries.Queries, watches []Watch) error {
+	if !slices.ContainsFunc(watches, func(w Watch) bool { return len(w.destinationIDs) > 0 }) {
+		return nil
+	}
+	failing, err := q.ListFailingDestinations(ctx, watches[0].Org)
+	fails := func(id uuid.UUID) bool { return slices.Contains(failing, id) }
+	for i, w := range watches {
+		watches[i].DestinationFails = slices.ContainsFunc(w.destinationIDs, fails)
+	}
+	return err
 }
 
 func (w Watch) groupKey() string { return "watch " + w.ID.String() }

@@ -3,6 +3,7 @@ package watch
 import (
 	"bytes"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -10,6 +11,7 @@ import (
 
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
+	"example.com/spanglass/tenancy/investigation"
 )
 
 // carryOver brings the state of a watch in line with a change to it.
@@ -17,10 +19,14 @@ func (s *Store) carryOver(ctx context.Context, q *queries.Queries, before, after
 	if err := s.tellNewWebhook(ctx, q, before, after); err != nil {
 		return err
 	}
-	if bytes.Equal(before.measured(), after.measured()) {
+	if err := s.tellNewDestinations(ctx, q, before, after); err != nil {
+		return err
+	}
+	sameVerdict := before.crossed(before.Value) == after.crossed(before.Value)
+	if sameVerdict && bytes.Equal(before.measured(), after.measured()) {
 		return nil
 	}
-	// The value is of something else now: a count of 61 is no ratio of 6100%.
+	// The value no longer bears out the state, or is of something else: 61 is no ratio of 6100%.
 	return q.SetWatchState(ctx, queries.SetWatchStateParams{
 		OrgID: before.Org, ID: before.ID, Phase: string(before.Phase), PhaseSince: before.Since,
 		Notes: []string{},
@@ -51,12 +57,30 @@ func (s *Store) tellNewWebhook(ctx context.Context, q *queries.Queries, before, 
 	if !db.IsMissing(err) && (err != nil || State(waiting.State) != Test) {
 		return err
 	}
-	event := Event{
-		At: time.Now(), State: Firing, Phase: Firing, Value: before.Value,
-		Summary: "It was already firing when this webhook was set.",
-	}
-	if before.Value != nil {
-		event.Summary = before.Summary(before.Value) + " " + event.Summary
-	}
+	event := before.stillFiring("this webhook was set")
 	return addEvent(ctx, q, before.Ref, event, new(before.message(event, event.At.Truncate(time.Second))))
+}
+
+// tellNewDestinations has those that are added during a firing hear of it, and so of its end.
+func (s *Store) tellNewDestinations(ctx context.Context, q *queries.Queries, before, after Watch) error {
+	if before.Phase != Firing || slices.Equal(before.destinationIDs, after.destinationIDs) {
+		return nil
+	}
+	event := before.stillFiring("its destinations were set")
+	known, err := investigation.Widen(ctx, q, after.arrival(event.At), after.groupKey())
+	if err != nil || known {
+		return err
+	}
+	return s.tellDestinations(ctx, q, after, event, event.At)
+}
+
+func (w Watch) stillFiring(when string) Event {
+	event := Event{
+		At: time.Now(), State: Firing, Phase: Firing, Value: w.Value,
+		Summary: "It was already firing when " + when + ".",
+	}
+	if w.Value != nil {
+		event.Summary = w.Summary(w.Value) + " " + event.Summary
+	}
+	return event
 }

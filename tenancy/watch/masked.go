@@ -17,9 +17,14 @@ import (
 func (s *Store) Show(ctx context.Context, ref Ref) (shown Watch, err error) {
 	err = s.db.InOrg(ctx, ref.Org, func(q *queries.Queries) error {
 		found, err := get(ctx, q, ref)
-		if err == nil {
-			shown, err = s.show(ctx, q, found)
+		if err != nil {
+			return err
 		}
+		one := []Watch{found}
+		if err := markFailing(ctx, q, one); err != nil {
+			return err
+		}
+		shown, err = s.show(ctx, q, one[0])
 		return err
 	})
 	return shown, err

@@ -61,6 +61,8 @@ type Watch struct {
 	EvaluatedAt *time.Time
 	// Undelivered says that the last try at posting to its webhook failed.
 	Undelivered bool
+	// DestinationFails says the same of one of its destinations. Only List and Show tell.
+	DestinationFails bool
 
 	// written is set once Rule is masked.
 	written        *Rule
@@ -142,7 +144,7 @@ func (s *Store) Read(
 		}
 		watches = append(watches, found.masked(pass))
 	}
-	return watches, nil
+	return watches, markFailing(ctx, q, watches)
 }
 
 // Get returns one watch as it was written, to run it. Show is for whoever reads it.

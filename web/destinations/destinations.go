@@ -2,7 +2,6 @@
 package destinations
 
 import (
-	"context"
 	"net/http"
 	"net/url"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"example.com/spanglass/tenancy"
 	"example.com/spanglass/tenancy/datasource"
 	"example.com/spanglass/tenancy/destination"
-	"example.com/spanglass/tenancy/outbox"
 	"example.com/spanglass/tenancy/principal"
 	"example.com/spanglass/tenancy/tunnel/via"
 	"example.com/spanglass/web/ui"
@@ -82,29 +80,11 @@ func (p pages) list(w http.ResponseWriter, r *http.Request, typed form) error {
 	if err != nil {
 		return err
 	}
-	failing, err := p.failing(r.Context(), who, all)
+	failing, err := p.store.Failing(r.Context(), who)
 	if err == nil {
 		ui.RenderOutcome(w, r, typed.problem, listPage(all, failing, typed))
 	}
 	return err
-}
-
-// failing holds the names of those to which the last try at posting failed.
-func (p pages) failing(ctx context.Context, who principal.Principal, all destination.All) (map[string]bool, error) {
-	failing := map[string]bool{}
-	for _, one := range all {
-		messages, err := p.store.Messages(ctx, who, one.ID.String())
-		if err != nil {
-			return nil, err
-		}
-		for _, message := range messages {
-			if message.Delivery == outbox.Delivered || message.DeliveryError != "" {
-				failing[one.Name] = message.Delivery != outbox.Delivered
-				break
-			}
-		}
-	}
-	return failing, nil
 }
 
 func (p pages) show(w http.ResponseWriter, r *http.Request, typed form) error {
@@ -120,7 +100,8 @@ func (p pages) show(w http.ResponseWriter, r *http.Request, typed form) error {
 	if err != nil {
 		return err
 	}
-	if secret := ui.Once(r); secret != "" {
+	inForce := func(secret string) bool { return p.store.SignsWith(found, secret) }
+	if secret := ui.Once(r, inForce); secret != "" {
 		ui.Render(w, r, http.StatusOK, secretPage(destination.Saved{Destination: found, Secret: secret}))
 		return nil
 	}

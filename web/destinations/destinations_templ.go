@@ -10,6 +10,10 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
+	"slices"
+
+	"github.com/google/uuid"
+
 	"example.com/spanglass/tenancy/destination"
 	"example.com/spanglass/web/ui"
 )
@@ -21,7 +25,7 @@ func kindOf(d destination.Destination) string {
 	return "Webhook"
 }
 
-func listPage(all destination.All, failing map[string]bool, typed form) templ.Component {
+func listPage(all destination.All, failing []uuid.UUID, typed form) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -88,7 +92,7 @@ func listPage(all destination.All, failing map[string]bool, typed form) templ.Co
 							var templ_7745c5c3_Var5 string
 							templ_7745c5c3_Var5, templ_7745c5c3_Err = templruntime.NewAttributeExpression(ui.Path(ctx, pageOf(d))).ResolveURL(ctx)
 							if templ_7745c5c3_Err != nil {
-								return templ.Error{Err: templ_7745c5c3_Err, FileName: `destinations/destinations.templ`, Line: 24, Col: 44}
+								return templ.Error{Err: templ_7745c5c3_Err, FileName: `destinations/destinations.templ`, Line: 28, Col: 44}
 							}
 							_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var5)
 							if templ_7745c5c3_Err != nil {
@@ -101,7 +105,7 @@ func listPage(all destination.All, failing map[string]bool, typed form) templ.Co
 							var templ_7745c5c3_Var6 string
 							templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(d.Name)
 							if templ_7745c5c3_Err != nil {
-								return templ.Error{Err: templ_7745c5c3_Err, FileName: `destinations/destinations.templ`, Line: 24, Col: 63}
+								return templ.Error{Err: templ_7745c5c3_Err, FileName: `destinations/destinations.templ`, Line: 28, Col: 63}
 							}
 							_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var6))
 							if templ_7745c5c3_Err != nil {
@@ -114,7 +118,7 @@ func listPage(all destination.All, failing map[string]bool, typed form) templ.Co
 							var templ_7745c5c3_Var7 string
 							templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(kindOf(d))
 							if templ_7745c5c3_Err != nil {
-								return templ.Error{Err: templ_7745c5c3_Err, FileName: `destinations/destinations.templ`, Line: 26, Col: 19}
+								return templ.Error{Err: templ_7745c5c3_Err, FileName: `destinations/destinations.templ`, Line: 30, Col: 19}
 							}
 							_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var7))
 							if templ_7745c5c3_Err != nil {
@@ -124,7 +128,7 @@ func listPage(all destination.All, failing map[string]bool, typed form) templ.Co
 							if templ_7745c5c3_Err != nil {
 								return templ_7745c5c3_Err
 							}
-							if failing[d.Name] {
+							if slices.Contains(failing, d.ID) {
 								templ_7745c5c3_Err = ui.Badge(ui.Bad, "Not delivered").Render(ctx, templ_7745c5c3_Buffer)
 								if templ_7745c5c3_Err != nil {
 									return templ_7745c5c3_Err
@@ -194,7 +198,7 @@ func listPage(all destination.All, failing map[string]bool, typed form) templ.Co
 				var templ_7745c5c3_Var9 string
 				templ_7745c5c3_Var9, templ_7745c5c3_Err = templruntime.NewAttributeExpression(ui.Path(ctx, "/destinations")).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `destinations/destinations.templ`, Line: 48, Col: 76}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `destinations/destinations.templ`, Line: 52, Col: 76}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var9)
 				if templ_7745c5c3_Err != nil {
@@ -406,7 +410,7 @@ func destinationPage(d destination.Destination, messages []destination.Message, 
 								var templ_7745c5c3_Var16 string
 								templ_7745c5c3_Var16, templ_7745c5c3_Err = templruntime.NewAttributeExpression(ui.Path(ctx, "/investigations/"+message.Investigation.String())).ResolveURL(ctx)
 								if templ_7745c5c3_Err != nil {
-									return templ.Error{Err: templ_7745c5c3_Err, FileName: `destinations/destinations.templ`, Line: 92, Col: 82}
+									return templ.Error{Err: templ_7745c5c3_Err, FileName: `destinations/destinations.templ`, Line: 96, Col: 82}
 								}
 								_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var16)
 								if templ_7745c5c3_Err != nil {
@@ -419,7 +423,7 @@ func destinationPage(d destination.Destination, messages []destination.Message, 
 								var templ_7745c5c3_Var17 string
 								templ_7745c5c3_Var17, templ_7745c5c3_Err = templ.JoinStringErrs(message.State)
 								if templ_7745c5c3_Err != nil {
-									return templ.Error{Err: templ_7745c5c3_Err, FileName: `destinations/destinations.templ`, Line: 92, Col: 100}
+									return templ.Error{Err: templ_7745c5c3_Err, FileName: `destinations/destinations.templ`, Line: 96, Col: 100}
 								}
 								_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var17))
 								if templ_7745c5c3_Err != nil {
@@ -433,7 +437,7 @@ func destinationPage(d destination.Destination, messages []destination.Message, 
 								var templ_7745c5c3_Var18 string
 								templ_7745c5c3_Var18, templ_7745c5c3_Err = templ.JoinStringErrs(message.State)
 								if templ_7745c5c3_Err != nil {
-									return templ.Error{Err: templ_7745c5c3_Err, FileName: `destinations/destinations.templ`, Line: 94, Col: 24}
+									return templ.Error{Err: templ_7745c5c3_Err, FileName: `destinations/destinations.templ`, Line: 98, Col: 24}
 								}
 								_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var18))
 								if templ_7745c5c3_Err != nil {
@@ -489,7 +493,7 @@ func destinationPage(d destination.Destination, messages []destination.Message, 
 				var templ_7745c5c3_Var20 string
 				templ_7745c5c3_Var20, templ_7745c5c3_Err = templruntime.NewAttributeExpression(ui.Path(ctx, pageOf(d))).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `destinations/destinations.templ`, Line: 107, Col: 70}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `destinations/destinations.templ`, Line: 111, Col: 70}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var20)
 				if templ_7745c5c3_Err != nil {
@@ -588,7 +592,7 @@ func actions(d destination.Destination) templ.Component {
 		}
 		templ_7745c5c3_Err = ui.ActionButton(ui.Action{
 			Label: "Remove", URL: ui.Path(ctx, pageOf(d)+"/delete"), Confirm: "Remove “" + d.Name + "”?",
-			Consequence: "Messages that still wait are not sent. Alerts that name it are refused.",
+			Consequence: "Messages that still wait are not sent. Alerts that name it are refused.", Seen: d.Version(),
 		}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/go-chi/chi/v5"
+	"github.com/google/uuid"
 
 	"example.com/spanglass/tenancy"
 	"example.com/spanglass/tenancy/person"
@@ -71,6 +72,17 @@ func (v view) teamOptions() []ui.Option {
 	return options
 }
 
+// offered are the teams that an invitation can name, and the invitations that it can replace.
+func (v view) offered() (ids []uuid.UUID) {
+	for _, one := range v.teams {
+		ids = append(ids, one.ID)
+	}
+	for _, one := range v.invitations {
+		ids = append(ids, one.ID())
+	}
+	return ids
+}
+
 // columns has one for teams if the viewer is told of any.
 func (v view) columns(first []string, rest ...string) []string {
 	if v.showsTeams() {
@@ -131,7 +143,7 @@ func (v view) invitationLead() string {
 
 // linkHeading is what stands above a new invitation's link.
 func (v view) linkHeading() (title, lead string) {
-	const life = "is shown only now, works once, and lasts 7 days."
+	const life = "works once, and lasts 7 days. " + ui.ShownBriefly
 	switch {
 	case v.made.Queued:
 		return "A mail to " + v.made.Email + " is on its way", "If it does not arrive, send them this link. It " + life
@@ -158,13 +170,12 @@ func (p pages) draw(w http.ResponseWriter, r *http.Request, shown view) (err err
 			return err
 		}
 	}
-	if path := ui.Once(r); path != "" {
-		for _, one := range shown.invitations {
-			if invitationVersion(one) == r.Form.Get("invited") {
-				shown.link, shown.made = p.public.String()+path, one
-				shown.made.Queued = r.Form.Has("mailed")
-			}
-		}
+	made := slices.IndexFunc(shown.invitations, func(one person.Invitation) bool {
+		return invitationVersion(one) == r.Form.Get("invited")
+	})
+	if path := ui.Once(r, func(string) bool { return made >= 0 }); path != "" {
+		shown.link, shown.made = p.public.String()+path, shown.invitations[made]
+		shown.made.Queued = r.Form.Has("mailed")
 	}
 	ui.RenderOutcome(w, r, shown.problem, page(shown))
 	return nil

@@ -14,7 +14,7 @@ func memberVersion(m person.Member) string {
 }
 
 func invitationVersion(i person.Invitation) string {
-	return seen.Of(i.Email, i.Role, i.ExpiresAt.Unix())
+	return seen.Of(i.ID(), i.Email, i.Role, i.ExpiresAt.Unix())
 }
 
 // unlessStale runs a form that names an address only if that still stands for what its page showed.

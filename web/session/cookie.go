@@ -6,6 +6,7 @@ import (
 
 	"example.com/spanglass/internal/clientaddr"
 	"example.com/spanglass/tenancy/person"
+	"example.com/spanglass/tenancy/seen"
 )
 
 const (
@@ -41,6 +42,9 @@ func (m *Manager) endPresented(r *http.Request) error {
 	}
 	return nil
 }
+
+// Fingerprint differs between sessions, and opens none.
+func (m *Manager) Fingerprint(r *http.Request) string { return seen.Of(m.Cookie(r, sessionCookie)) }
 
 // Client describes the browser to the password throttle.
 func (m *Manager) Client(r *http.Request) person.Client {

@@ -61,7 +61,7 @@ func (p pages) setLimits(w http.ResponseWriter, r *http.Request) {
 }
 
 // wholeNumber may have its thousands apart. Any other comma may be a decimal one.
-var wholeNumber = regexp.MustCompile(`^\s*-?(\d+|\d{1,3}([, ]\d{3})+)\s*$`)
+var wholeNumber = regexp.MustCompile(`^\s*-?(\d+|[1-9]\d{0,2}([, ]\d{3})+)\s*$`)
 
 func readLimit(form url.Values, name string, into *int32) error {
 	number, err := strconv.ParseInt(strings.NewReplacer(",", "", " ", "").Replace(form.Get(name)), 10, 32)

@@ -48,7 +48,7 @@ func Mount(router chi.Router, stores tenancy.Stores, sessions *session.Manager, 
 	router.Get(person.InvitationPath+"{code}", ui.Handle(p.showInvitation))
 	router.Post(person.InvitationPath+"{code}", ui.Handle(p.acceptInvitation))
 
-	private := router.With(sessions.RequirePerson)
+	private := router.With(ui.TooLate, sessions.RequirePerson)
 	private.Get("/", ui.Handle(p.front))
 	private.Get("/orgs", ui.Handle(p.showOrgs))
 	private.Post("/orgs", ui.Handle(p.createOrg))

@@ -13,6 +13,7 @@ import (
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/tenancy/datasource"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/seen"
 	"example.com/spanglass/tenancy/tunnel/via"
 	"example.com/spanglass/web/ui"
 )
@@ -26,7 +27,9 @@ type form struct {
 	tunnel  string
 	tunnels via.Tunnels
 	// stored is nil for a new datasource.
-	stored   *datasource.Datasource
+	stored *datasource.Datasource
+	// scopes are the OAuth2 scopes of stored.
+	scopes   []string
 	firstRun bool
 	// importing makes it the form of an import from Grafana.
 	importing bool
@@ -39,6 +42,16 @@ type form struct {
 func (f form) choosesInstance() bool {
 	_, gone := f.instances.Find(f.instance)
 	return len(f.instances) > 1 || gone != nil
+}
+
+// checkInstance fails if the chosen one has been removed since the form was opened. The store would
+// make it again, or take its namesake.
+func (f form) checkInstance(ctx context.Context) error {
+	instance, err := f.instances.Find(f.instance)
+	if err != nil {
+		return err
+	}
+	return seen.CheckChosen(ctx, "the instance of that name", instance.ID)
 }
 
 func (f form) after(ctx context.Context) string {
@@ -77,11 +90,12 @@ func (p pages) readStored(r *http.Request) (form, error) {
 	}
 	who, _ := principal.FromContext(r.Context())
 	stored, err := p.store.Get(r.Context(), who.Org, f.instance, f.kind)
-	return f.over(r, stored), err
+	return p.over(r, f, stored), err
 }
 
 // over fills what the request has left open from a stored datasource.
-func (f form) over(r *http.Request, stored datasource.Datasource) form {
+func (p pages) over(r *http.Request, f form, stored datasource.Datasource) form {
+	f.scopes = p.store.OAuthScopes(stored)
 	f.stored, f.url, f.mode = &stored, cmp.Or(f.url, stored.URL), cmp.Or(f.mode, string(stored.AuthMode))
 	if !r.Form.Has("tunnel") {
 		f.tunnel = stored.Tunnel.Label()
@@ -123,8 +137,7 @@ func (p pages) add(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	// The store would make an instance that has been removed since the form was opened.
-	if _, err := f.instances.Find(f.instance); err != nil {
+	if err := f.checkInstance(r.Context()); err != nil {
 		return f.finish(w, r, "", err)
 	}
 	return f.save(w, r, p.store.Add)

@@ -202,6 +202,10 @@ func formPage(f form) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			}
+			templ_7745c5c3_Err = ui.Offered(f.instances.IDs()).Render(ctx, templ_7745c5c3_Buffer)
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
 			templ_7745c5c3_Err = ui.Input(ui.Field{
 				Name: "url", Label: "URL", Value: f.url, Placeholder: aboutKind(f.kind).exampleURL, Code: true, Required: true,
 				Autofocus: f.stored == nil, Help: "With any path prefix.",
@@ -274,7 +278,7 @@ func formPage(f form) templ.Component {
 			var templ_7745c5c3_Var6 string
 			templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(f.button())
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `sources/form.templ`, Line: 139, Col: 69}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `sources/form.templ`, Line: 140, Col: 69}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var6))
 			if templ_7745c5c3_Err != nil {
@@ -361,7 +365,7 @@ func tunnelOffer(page string) templ.Component {
 			var templ_7745c5c3_Var9 string
 			templ_7745c5c3_Var9, templ_7745c5c3_Err = templruntime.NewAttributeExpression(cmp.Or(page, ui.Path(ctx, "/tunnels"))).ResolveURL(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `sources/form.templ`, Line: 154, Col: 52}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `sources/form.templ`, Line: 155, Col: 52}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var9)
 			if templ_7745c5c3_Err != nil {
@@ -523,8 +527,8 @@ func authFields(f form) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if f.stored != nil && f.stored.AuthMode == "oauth2" {
-				templ_7745c5c3_Err = ui.Choice(ui.Field{Name: "remove_scopes", Label: "Remove the stored scopes"}, f.plain.Has("remove_scopes")).Render(ctx, templ_7745c5c3_Buffer)
+			if len(f.scopes) > 0 {
+				templ_7745c5c3_Err = ui.Choice(ui.Field{Name: "remove_scopes", Label: "Remove the stored scopes: " + strings.Join(f.scopes, ", ")}, f.plain.Has("remove_scopes")).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

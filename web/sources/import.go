@@ -30,7 +30,7 @@ func (p pages) readImport(r *http.Request) (form, error) {
 	f.kind, f.importing = datasource.Grafana, true
 	instance, _ := f.instances.Find(f.instance)
 	if stored, has := instance.Datasource(f.kind); has {
-		f = f.over(r, stored)
+		f = p.over(r, f, stored)
 	}
 	f.mode = cmp.Or(f.mode, string(egress.Bearer))
 	return f, err
@@ -53,8 +53,7 @@ func (p pages) importFromGrafana(w http.ResponseWriter, r *http.Request) error {
 	var report []datasource.Imported
 	settings, err := f.settings(r.PostForm)
 	secrets, secretErr := cloudSecrets(r.PostForm)
-	_, gone := f.instances.Find(f.instance)
-	if err = cmp.Or(gone, err, secretErr); err == nil {
+	if err = cmp.Or(f.checkInstance(r.Context()), err, secretErr); err == nil {
 		asked := datasource.Import{Instance: f.instance, Settings: settings, NoCheck: r.PostForm.Has("no_check"), Secrets: secrets}
 		report, err = p.store.ImportFromGrafana(r.Context(), who, asked)
 	}

@@ -48,7 +48,7 @@ func (p pages) list(w http.ResponseWriter, r *http.Request) error {
 	made := slices.IndexFunc(all, func(one token.Token) bool {
 		return one.ID.String() == r.Form.Get("made") && one.RevokedAt == nil
 	})
-	if text := ui.Once(r); text != "" && made >= 0 {
+	if text := ui.Once(r, func(string) bool { return made >= 0 }); text != "" {
 		ui.Render(w, r, http.StatusOK, createdPage(p.public, all[made], text))
 		return nil
 	}
@@ -72,10 +72,16 @@ func (p pages) form(w http.ResponseWriter, r *http.Request, values url.Values, p
 		return err
 	}
 	teams, err := p.Teams.List(r.Context(), who)
-	if err == nil {
-		ui.RenderOutcome(w, r, problem, formPage(values, instances, teamOptions(teams, values.Get("team")), problem))
+	if err != nil {
+		return err
 	}
-	return err
+	offered := instances.IDs()
+	for _, one := range teams {
+		offered = append(offered, one.ID)
+	}
+	options := teamOptions(teams, values.Get("team"))
+	ui.RenderOutcome(w, r, problem, formPage(values, instances, options, offered, problem))
+	return nil
 }
 
 // teamOptions keeps a chosen team that is gone, or sending the form again would make a token of none.
@@ -90,13 +96,17 @@ func teamOptions(teams []team.Listed, chosen string) []ui.Option {
 	return options
 }
 
-// minutesOrMonths is a duration that scripts mean as minutes, and people often as months.
-var minutesOrMonths = regexp.MustCompile(`^\s*(\d{1,9})\s*m\s*$`)
+var (
+	// minutesOrMonths is a unit that scripts mean as minutes, and people often as months.
+	minutesOrMonths = regexp.MustCompile(`\d\s*m([^a-zA-Z]|$)`)
+	// afterHours is the one place where it is plain, as in 1h30m.
+	afterHours = regexp.MustCompile(`\d\s*h[a-z]*[\s,]*\d+\s*m`)
+)
 
 func readExpiry(text string) (*time.Time, error) {
-	if count := minutesOrMonths.FindStringSubmatch(text); count != nil {
-		return nil, fault.Invalid("the expiry %sm could mean minutes or months", count[1]).
-			WithHint("Write %[1]s months, or %[1]s minutes.", count[1])
+	if minutesOrMonths.MatchString(afterHours.ReplaceAllString(text, "")) {
+		return nil, fault.Invalid("in the expiry %.60q, m could mean minutes or months", text).
+			WithHint("Write all of it in one unit, such as 6 months, 18 months, 90d or 6 minutes.")
 	}
 	return token.ParseExpiry(text, time.Now())
 }

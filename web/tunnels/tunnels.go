@@ -69,7 +69,7 @@ func (p pages) show(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	switch token := ui.Once(r); {
+	switch token := ui.Once(r, found.HasToken); {
 	case token == "":
 		ui.Render(w, r, http.StatusOK, tunnelPage(found, p.command("sgt_...", lastAllowed(found))))
 	case r.Form.Has("allow"):

@@ -134,7 +134,7 @@ func SigningSecret(secret, label, url string) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Card("Copy the signing secret now", "It is shown only this once. Any Standard Webhooks library verifies messages with it.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Card("Copy the signing secret now", ShownBriefly+" Any Standard Webhooks library verifies messages with it.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -32,8 +32,16 @@ func redirect(w http.ResponseWriter, r *http.Request, path string) {
 	http.Redirect(w, r, path, http.StatusSeeOther)
 }
 
-// SessionEnded has the next page say that a form was not saved, as nobody was signed in.
-func SessionEnded(w http.ResponseWriter) { setFlash(w, endedMark, 60) }
+// TooLate goes above the middleware that sends a stranger to sign in. It has that page say that
+// their form was not saved.
+func TooLate(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if ViewerOf(r.Context()).Email == "" && r.Method == http.MethodPost && !FromScript(r) {
+			setFlash(w, endedMark, 60)
+		}
+		next.ServeHTTP(w, r)
+	})
+}
 
 func takeFlash(w http.ResponseWriter, r *http.Request) (message string, ended bool) {
 	cookie, err := r.Cookie(flashCookie)

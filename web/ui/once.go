@@ -24,20 +24,37 @@ const (
 	onceLife = 10 * time.Minute
 	// mostOnce keeps a request's cookies well within what proxies allow.
 	mostOnce = 5
+
+	// ShownBriefly stands beside a secret that Once returned.
+	ShownBriefly = "Only this page shows it, for 10 minutes or until you sign out."
 )
 
+// sealer serves one request.
 type sealer struct {
-	keys   *secret.Keyring
-	secure bool
+	keys    *secret.Keyring
+	secure  bool
+	session string
+	// shown and void say what Once found.
+	shown, void bool
 }
 
 type sealerKey struct{}
 
+func sealerOf(r *http.Request) *sealer {
+	if found, ok := r.Context().Value(sealerKey{}).(*sealer); ok {
+		return found
+	}
+	return &sealer{}
+}
+
 // Sealing is the middleware that ShowOnce and Once need. It goes below the one that finds the member.
-func Sealing(keys *secret.Keyring, public *url.URL) func(http.Handler) http.Handler {
-	with := sealer{keys: keys, secure: public.Scheme == "https"}
+// session returns what differs between sessions.
+func Sealing(
+	keys *secret.Keyring, public *url.URL, session func(*http.Request) string,
+) func(http.Handler) http.Handler {
 	return func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			with := &sealer{keys: keys, secure: public.Scheme == "https", session: session(r)}
 			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), sealerKey{}, with)))
 		})
 	}
@@ -49,16 +66,18 @@ type parcel struct {
 	Until           int64
 }
 
-// holder keeps a parcel from opening as anything else that is sealed for its member.
-func holder(who principal.Principal) uuid.UUID { return uuid.NewSHA1(who.ID, []byte(onceCookie)) }
+// holder keeps a parcel from opening in another session, or as anything else of its member's.
+func (s *sealer) holder(who principal.Principal) uuid.UUID {
+	return uuid.NewSHA1(who.ID, []byte(onceCookie+s.session))
+}
 
 func addressOf(page *url.URL) string { return seen.Of(page.Path, page.Query()) }
 
 // ShowOnce ends a post that made a secret: it redirects to a page, which gets the secret from Once.
-// The server stores nothing. The browser holds the secret, sealed for this member, so any replica
+// The server stores nothing. The browser holds the secret, sealed for this session, so any replica
 // can show it again after a reload or Back. A newer secret of the same subject replaces it.
 func ShowOnce(w http.ResponseWriter, r *http.Request, path, subject, text string) error {
-	with, _ := r.Context().Value(sealerKey{}).(sealer)
+	with := sealerOf(r)
 	who, _ := principal.FromContext(r.Context())
 	page, err := url.Parse(path)
 	if err != nil {
@@ -71,7 +90,7 @@ func ShowOnce(w http.ResponseWriter, r *http.Request, path, subject, text string
 	if err != nil {
 		return err
 	}
-	sealed, err := with.keys.Seal(who.Org, holder(who), plain)
+	sealed, err := with.keys.Seal(who.Org, with.holder(who), plain)
 	if err != nil {
 		return err
 	}
@@ -91,22 +110,27 @@ func ShowOnce(w http.ResponseWriter, r *http.Request, path, subject, text string
 }
 
 // Once returns the secret that ShowOnce sent to this address, or "" if there is none or no longer.
-func Once(r *http.Request) string {
-	with, ok := r.Context().Value(sealerKey{}).(sealer)
-	if !ok || !r.URL.Query().Has(onceParam) {
+// inForce tells whether it still works: a colleague may have replaced it.
+func Once(r *http.Request, inForce func(text string) bool) string {
+	with := sealerOf(r)
+	if with.keys == nil || !r.URL.Query().Has(onceParam) {
 		return ""
 	}
 	who, _ := principal.FromContext(r.Context())
 	for _, cookie := range onceCookies(r) {
 		sealed, _ := base64.RawURLEncoding.DecodeString(cookie.Value)
-		plain, err := with.keys.Open(who.Org, holder(who), sealed)
+		plain, err := with.keys.Open(who.Org, with.holder(who), sealed)
 		var found parcel
 		if err != nil || json.Unmarshal(plain, &found) != nil {
 			continue
 		}
-		if found.Address == addressOf(r.URL) && time.Now().Unix() < found.Until {
+		if found.Address != addressOf(r.URL) || time.Now().Unix() >= found.Until {
+			continue
+		}
+		if with.shown = inForce(found.Secret); with.shown {
 			return found.Secret
 		}
+		with.void = true
 	}
 	return ""
 }

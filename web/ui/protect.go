@@ -7,6 +7,9 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"strings"
+
+	"github.com/google/uuid"
 
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/tenancy/seen"
@@ -21,6 +24,8 @@ const (
 	maxFormBytes = 1 << 20
 	// seenField holds, in a form, the version that its page showed.
 	seenField = "seen_version"
+	// choicesField holds the ids of what it could name.
+	choicesField = "seen_choices"
 )
 
 type logKey struct{}
@@ -50,9 +55,21 @@ func Protect(public *url.URL, log *slog.Logger) func(http.Handler) http.Handler 
 			if r.PostForm.Has(seenField) {
 				r = r.WithContext(seen.NewContext(r.Context(), r.PostForm.Get(seenField)))
 			}
+			if r.PostForm.Has(choicesField) {
+				r = r.WithContext(seen.WithChoices(r.Context(), idsIn(r.PostForm.Get(choicesField))))
+			}
 			next.ServeHTTP(w, r)
 		})
 	}
+}
+
+func idsIn(text string) (ids []uuid.UUID) {
+	for word := range strings.FieldsSeq(text) {
+		if id, err := uuid.Parse(word); err == nil {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 func setHeaders(header http.Header, https bool) {

@@ -22,6 +22,8 @@ type frame struct {
 	answers string
 	// ended says that a form came after its session, and spent that a secret is no longer shown.
 	ended, spent bool
+	// void says that the reason is that the secret no longer works.
+	void bool
 }
 
 type frameKey struct{}
@@ -44,7 +46,7 @@ func NewID(ctx context.Context) string {
 func Render(w http.ResponseWriter, r *http.Request, status int, page templ.Component) {
 	drawn := &frame{path: r.URL.Path, theme: "auto", answers: formPage(r)}
 	drawn.flash, drawn.ended = takeFlash(w, r)
-	drawn.spent = r.URL.Query().Has(onceParam) && Once(r) == ""
+	drawn.spent, drawn.void = r.URL.Query().Has(onceParam) && !sealerOf(r).shown, sealerOf(r).void
 	if chosen, err := r.Cookie("spanglass_theme"); err == nil && (chosen.Value == "light" || chosen.Value == "dark") {
 		drawn.theme = chosen.Value
 	}

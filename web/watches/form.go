@@ -11,6 +11,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/google/uuid"
+
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/timespec"
 	"example.com/spanglass/tenancy/datasource"
@@ -22,6 +24,9 @@ import (
 
 // A form is the page that makes a watch, or changes the stored one.
 type form struct {
+	// offered are the instances, teams and destinations that it can name.
+	offered []uuid.UUID
+
 	stored       *watch.Watch
 	values       url.Values
 	instances    datasource.Instances

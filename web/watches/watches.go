@@ -73,7 +73,8 @@ func (p pages) show(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if secret := ui.Once(r); secret != "" {
+	inForce := func(secret string) bool { return p.store.SignsWith(found, secret) }
+	if secret := ui.Once(r, inForce); secret != "" {
 		ui.Render(w, r, http.StatusOK, secretPage(watch.Saved{Watch: found, Secret: secret}))
 		return nil
 	}
@@ -98,6 +99,17 @@ func (p pages) form(w http.ResponseWriter, r *http.Request, shown form) error {
 	}
 	if shown.tunnels, err = p.sources.Tunnels(r.Context(), caller.Principal()); err != nil {
 		return err
+	}
+	instances, err := p.sources.Instances(r.Context(), caller.Principal().Org)
+	if err != nil {
+		return err
+	}
+	shown.offered = instances.IDs()
+	for _, one := range caller.Teams() {
+		shown.offered = append(shown.offered, one.ID)
+	}
+	for _, one := range shown.destinations {
+		shown.offered = append(shown.offered, one.ID)
 	}
 	ui.RenderOutcome(w, r, shown.problem, formPage(shown))
 	return nil

@@ -150,7 +150,7 @@ func inConsole(t *testing.T, org *testenv.Org, loki *dial) {
 	want(admin.Post(t, home+"/new", form), http.StatusBadRequest, "term 2 is not JSON", "{field: body}", "enter them again")
 	form.Set("where", `{"field": "body", "contains": "a"},`+"\r\n"+`{"field": "body", "contains": "b"}`)
 	saved := admin.Get(t, admin.Post(t, home+"/new", form).Location)
-	want(saved, http.StatusOK, "shown only this once")
+	want(saved, http.StatusOK, "until you sign out")
 	secret := regexp.MustCompile(`whsec_[^<]+`).FindString(html.UnescapeString(saved.Body))
 	firing := hook.accepted(t, 1)[0].read(t, secret)
 	if firing.Threshold != 0.07 {

@@ -25,6 +25,15 @@ INSERT INTO destination_messages (org_id, destination_id, id, state, investigati
 SELECT id, at, state, investigation, delivery, attempts, delivery_error FROM destination_messages
 WHERE org_id = $1 AND destination_id = $2 ORDER BY at DESC LIMIT $3;
 
+-- name: ListFailingDestinations :many
+-- Those to which the last try at posting failed. A message has no error while it is tried again.
+SELECT d.id FROM destinations d WHERE d.org_id = $1 AND (
+    SELECT m.delivery <> 'delivered' FROM destination_messages m
+    WHERE m.org_id = d.org_id AND m.destination_id = d.id
+        AND (m.delivery = 'delivered' OR m.delivery_error <> '' OR m.attempts > 1)
+    ORDER BY m.at DESC LIMIT 1
+);
+
 -- name: FirstWaitingDestinationMessage :one
 SELECT * FROM destination_messages WHERE org_id = $1 AND destination_id = $2 AND delivery = 'waiting' ORDER BY at LIMIT 1;
 

@@ -244,6 +244,36 @@ func (q *Queries) ListDestinations(ctx context.Context, orgID uuid.UUID) ([]List
 	return items, nil
 }
 
+const listFailingDestinations = `-- name: ListFailingDestinations :many
+SELECT d.id FROM destinations d WHERE d.org_id = $1 AND (
+    SELECT m.delivery <> 'delivered' FROM destination_messages m
+    WHERE m.org_id = d.org_id AND m.destination_id = d.id
+        AND (m.delivery = 'delivered' OR m.delivery_error <> '' OR m.attempts > 1)
+    ORDER BY m.at DESC LIMIT 1
+)
+`
+
+// Those to which the last try at posting failed. A message has no error while it is tried again.
+func (q *Queries) ListFailingDestinations(ctx context.Context, orgID uuid.UUID) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, listFailingDestinations, orgID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []uuid.UUID
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const saveDestination = `-- name: SaveDestination :one
 INSERT INTO destinations (org_id, id, name, kind, is_default, sealed_endpoint, tunnel_id) VALUES ($1, $2, $3, $4, $5, $6, $7)
 ON CONFLICT (org_id, id) DO UPDATE

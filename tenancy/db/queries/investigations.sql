@@ -21,6 +21,9 @@ INSERT INTO investigations (
 -- name: ExtendFiring :exec
 UPDATE investigations SET subjects = $3, latest_start = $4, firing = $5, heard_at = $6 WHERE org_id = $1 AND id = $2;
 
+-- name: SetFiringDestinations :exec
+UPDATE investigations SET destination_ids = $3 WHERE org_id = $1 AND id = $2;
+
 -- name: EndFiring :exec
 UPDATE investigations SET state = $3, ended_at = $4 WHERE org_id = $1 AND id = $2;
 

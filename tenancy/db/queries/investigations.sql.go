@@ -547,3 +547,12 @@ func (q *Queries) ScheduleInvestigations(ctx context.Context, orgID uuid.UUID, i
 	_, err := q.db.Exec(ctx, scheduleInvestigations, orgID, instanceID)
 	return err
 }
+
+const setFiringDestinations = `-- name: SetFiringDestinations :exec
+UPDATE investigations SET destination_ids = $3 WHERE org_id = $1 AND id = $2
+`
+
+func (q *Queries) SetFiringDestinations(ctx context.Context, orgID uuid.UUID, iD uuid.UUID, destinationIDS []uuid.UUID) error {
+	_, err := q.db.Exec(ctx, setFiringDestinations, orgID, iD, destinationIDS)
+	return err
+}

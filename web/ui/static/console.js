@@ -37,7 +37,7 @@ for (const table of document.querySelectorAll(".table > table:not(:has(.data))")
   table.classList.add("labelled");
 }
 
-// A double click must not post twice: the second answer would replace a secret that is shown only once.
+// A double click must not post twice: the second answer would replace the secret that the first one made.
 document.addEventListener("submit", (event) => {
   const form = event.target;
   if (event.defaultPrevented || form.method !== "post") return;
