@@ -37,12 +37,13 @@ func newCountingLoki(t *testing.T, wait func()) *countingLoki {
 		loki.mu.Lock()
 		loki.asked[r.URL.Path]++
 		loki.mu.Unlock()
-		if strings.Contains(r.URL.Path, "/dropped") {
+		switch {
+		case strings.Contains(r.URL.Path, "/dropped"):
 			panic(http.ErrAbortHandler)
-		} else if strings.Contains(r.URL.Path, "/held") {
+		case strings.Contains(r.URL.Path, "/held"):
 			loki.Arrived <- struct{}{}
 			<-released
-		} else if wait != nil {
+		case wait != nil:
 			wait()
 		}
 		_, _ = io.WriteString(w, `{"status":"success","data":["answered"]}`)
