@@ -16,7 +16,6 @@ import (
 
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/timespec"
-	"example.com/spanglass/internal/tunnelwire"
 )
 
 var errRequestTimeout = errors.New("request timed out")
@@ -41,7 +40,7 @@ func (c *Client) transportError(ctx context.Context, who string, err error) erro
 	case errors.Is(context.Cause(ctx), errRequestTimeout):
 		return fault.New(fault.Timeout, "%s did not answer within %s", who, timespec.FormatDuration(c.timeout)).
 			WithHint("Narrow the window or the query.")
-	case errors.Is(err, tunnelwire.ErrCut), errors.Is(context.Cause(ctx), tunnelwire.ErrCut):
+	case wasCut(ctx, err):
 		return fault.New(fault.Upstream, "the tunnel to %s broke before the reply was complete", who).
 			WithHint("The request may have arrived, so it was not sent again.").WithRetry(0)
 	case ctx.Err() != nil:

@@ -28,6 +28,7 @@ type stream struct {
 	stop context.CancelCauseFunc
 
 	shed, cut atomic.Pointer[func()]
+	isCut     atomic.Bool
 
 	mu      sync.Mutex
 	overdue *time.Timer
@@ -99,6 +100,7 @@ func (s *stream) Write(data []byte) (int, error) {
 }
 
 func (s *stream) broke() error {
+	s.isCut.Store(true)
 	if cut := s.cut.Load(); cut != nil {
 		(*cut)()
 	}
@@ -110,6 +112,9 @@ func (s *stream) OnShed(shed func()) { s.shed.Store(&shed) }
 
 // OnCut sets what is called before a read reports that the link broke.
 func (s *stream) OnCut(cut func()) { s.cut.Store(&cut) }
+
+// IsCut reports whether the link broke under the stream, even if no read has yet said so.
+func (s *stream) IsCut() bool { return s.isCut.Load() || s.link.conn.Err() != nil }
 
 func (s *stream) end() {
 	s.stop(net.ErrClosed)
