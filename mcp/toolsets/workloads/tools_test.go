@@ -73,6 +73,12 @@ func (s *scene) troubles(t *testing.T) {
 	}
 	run := fmt.Sprint("report-", s.began.Unix()/60)
 	s.Report(t, s.job(t, "zoo", run, 1)[0], `"phase":"Succeeded"`)
+	// A deployment's count follows its pods' by two controllers.
+	for _, name := range []string{"shaky", "healed"} {
+		testenv.Eventually(t, testenv.Patience, "the ready pods of "+name+" are counted", func() bool {
+			return strings.Contains(string(s.Do(t, "GET", "/apis/apps/v1/namespaces/zoo/deployments/"+name, "")), `"readyReplicas":2`)
+		})
+	}
 
 	agent := s.agent(t, s.reader)
 	result := agent.Call(t, "get_workloads", args{"namespace": "zoo"})
