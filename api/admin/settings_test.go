@@ -124,6 +124,7 @@ func managesTokens(t *testing.T, shared *testenv.Server) {
 	refused(t, script.Send(t, "POST", "/tokens", args{"name": "x", "scopes": []string{}}), 400, "invalid_argument", "scopes is empty")
 	refused(t, script.Send(t, "POST", "/tokens", args{"name": "x", "instances": []string{}}), 400, "invalid_argument", "instances is empty")
 	refused(t, script.Send(t, "POST", "/tokens", args{"name": "x", "expires": "soon"}), 400, "invalid_argument", `"soon"`)
+	refused(t, script.Send(t, "POST", "/tokens", args{"name": "x", "expires": "6m"}), 400, "invalid_argument", "minutes or months")
 
 	agent := &testenv.Agent{URL: shared.URL + "/mcp", Token: made.Token}
 	agent.List(t)

@@ -46,7 +46,7 @@ type newToken struct {
 	Scopes    names   `json:"scopes,omitempty" doc:"By default telemetry:read, infra:read and code:run"`
 	Instances names   `json:"instances,omitempty" doc:"Limits it to these, of which the first is its default"`
 	Team      *string `json:"team,omitempty" doc:"Limits it to this team's telemetry"`
-	Expires   string  `json:"expires,omitempty" example:"90d" doc:"A duration or a date. By default it never expires"`
+	Expires   string  `json:"expires,omitempty" example:"90d" doc:"A duration such as 30min, 90d or 6mo, or a date. By default it never expires"`
 }
 
 type createdToken struct {

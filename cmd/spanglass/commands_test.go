@@ -105,6 +105,7 @@ func TestAMistakeIsNamedOnStandardErrorOnly(t *testing.T) {
 		"token create --org acme --name a --scopes=":     "scopes is empty",
 		"token create --org acme --name a --instances=":  "empty name",
 		"token create --org acme --name a --expires 90":  "neither a duration",
+		"token create --org acme --name a --expires 6m":  "minutes or months",
 		"token create --org acme --name a --expires -1d": "already passed",
 		add + "--kind influx":                            "prometheus, loki",
 		add + "--kind loki --header token":               "Name: value",

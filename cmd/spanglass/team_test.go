@@ -28,6 +28,7 @@ func TestTheOperatorManagesTeams(t *testing.T) {
 		{"token create --name bot --team=", 1, "name is empty"},
 		{"token create --name bot --team pay --scopes admin", 1, "cannot have the scope admin"},
 		{"token create --name bot --team pay", 0, "sgr_"},
+		{"token create --name dated --expires 2199-03-31", 0, "It expires at 2199-03-31T00:00:00Z."},
 		{"token list", 0, "never pay"},
 		{"team list", 0, "pay namespace=pay,pay-staging and env=prod app=pay k8s.namespace.name=pay closed pay,pay-eu " +
 			"ana@example.test,bo@example.test bot"},

@@ -26,7 +26,7 @@ type tokenCreate struct {
 	Scopes    *string `placeholder:"A,B" help:"By default telemetry:read, infra:read and code:run."`
 	Instances *string `placeholder:"A,B" help:"Limit it to these instances; the first is its default."`
 	Team      *string `placeholder:"NAME" help:"Limit it to this team's telemetry."`
-	Expires   string  `placeholder:"90d" help:"A duration or a date. By default it never expires."`
+	Expires   string  `placeholder:"90d" help:"A duration such as 30min, 90d or 6mo, or a date. By default it never expires."`
 }
 
 func (c *tokenCreate) Run(e *env) (err error) {
@@ -47,10 +47,16 @@ func (c *tokenCreate) Run(e *env) (err error) {
 	}
 	return e.inOrg(c.Org, func(in inOrg) error {
 		text, _, err := in.Tokens.Create(e.ctx, in.operator, spec)
-		if err == nil {
-			e.printf("%s", text)
+		if err != nil {
+			return err
 		}
-		return err
+		e.printf("%s", text)
+		if spec.ExpiresAt == nil {
+			e.notef("It never expires.")
+		} else {
+			e.notef("It expires at %s.", spec.ExpiresAt.UTC().Format(time.RFC3339))
+		}
+		return nil
 	})
 }
 

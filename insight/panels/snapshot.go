@@ -37,14 +37,11 @@ type Frozen struct {
 }
 
 // ParseExpiry reads how long to keep a snapshot, or until when.
-func ParseExpiry(typed string, now time.Time) (time.Time, error) {
-	at := now.Add(UsualLife)
-	if life, err := timespec.ParseDuration(typed); err == nil {
-		at = now.Add(life)
-	} else if typed != "" {
-		if at, err = timespec.Parse(typed, now); err != nil {
-			return at, fault.Invalid("expires is %.80q, which is neither a length such as 7d nor a time", typed)
-		}
+func ParseExpiry(typed string, now time.Time) (at time.Time, err error) {
+	if typed == "" {
+		at = now.Add(UsualLife)
+	} else if at, err = timespec.ParseExpiry(typed, now); err != nil {
+		return at, err
 	}
 	if !at.After(now) || at.Sub(now) > LongestLife {
 		return at, fault.Invalid("expires must be in the future, and at most %s away", timespec.FormatDuration(LongestLife))

@@ -3,9 +3,7 @@ package token
 
 import (
 	"context"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -26,8 +24,6 @@ import (
 )
 
 const maxNameLength = 100
-
-var inMonths = regexp.MustCompile(`(?i)^(\d{1,3}) *(?:mo|months?)$`)
 
 // Token describes a refresh token. Its text is not stored.
 type Token struct {
@@ -61,16 +57,9 @@ func ParseExpiry(text string, now time.Time) (*time.Time, error) {
 	if text = strings.TrimSpace(text); text == "" || strings.EqualFold(text, "never") {
 		return nil, nil
 	}
-	if count := inMonths.FindStringSubmatch(text); count != nil {
-		months, _ := strconv.Atoi(count[1])
-		return new(now.AddDate(0, months, 0)), nil
-	}
-	if life, err := timespec.ParseDuration(text); err == nil {
-		return new(now.Add(life)), nil
-	}
-	at, err := timespec.Parse(text, now)
+	at, err := timespec.ParseExpiry(text, now)
 	if err != nil {
-		return nil, fault.Invalid("the expiry %.60q is neither a duration such as 90d nor a date such as 2027-03-31", text)
+		return nil, err
 	}
 	return &at, nil
 }

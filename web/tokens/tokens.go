@@ -5,13 +5,11 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/go-chi/chi/v5"
 
-	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/tenancy"
 	"example.com/spanglass/tenancy/principal"
 	"example.com/spanglass/tenancy/team"
@@ -96,24 +94,9 @@ func teamOptions(teams []team.Listed, chosen string) []ui.Option {
 	return options
 }
 
-var (
-	// minutesOrMonths is a unit that scripts mean as minutes, and people often as months.
-	minutesOrMonths = regexp.MustCompile(`\d\s*m([^a-zA-Z]|$)`)
-	// afterHours is the one place where it is plain, as in 1h30m.
-	afterHours = regexp.MustCompile(`\d\s*h[a-z]*[\s,]*\d+\s*m`)
-)
-
-func readExpiry(text string) (*time.Time, error) {
-	if minutesOrMonths.MatchString(afterHours.ReplaceAllString(text, "")) {
-		return nil, fault.Invalid("in the expiry %.60q, m could mean minutes or months", text).
-			WithHint("Write all of it in one unit, such as 6 months, 18 months, 90d or 6 minutes.")
-	}
-	return token.ParseExpiry(text, time.Now())
-}
-
 func (p pages) create(w http.ResponseWriter, r *http.Request) error {
 	scopes, badScopes := principal.ParseScopes(r.PostForm["scopes"])
-	expiry, badExpiry := readExpiry(r.PostForm.Get("expires"))
+	expiry, badExpiry := token.ParseExpiry(r.PostForm.Get("expires"), time.Now())
 	if err := cmp.Or(badScopes, badExpiry); err != nil {
 		return p.form(w, r, r.PostForm, err)
 	}
