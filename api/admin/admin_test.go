@@ -39,6 +39,7 @@ func TestTheAPI(t *testing.T) {
 		"lowers limits but never past the operator's":  managesLimits,
 		"manages members, but no owner":                managesMembers,
 		"lists and disconnects apps":                   managesApps,
+		"exports every setting and no secret":          exportsEverySetting,
 		"manages masking patterns":                     managesPatterns,
 		"filters, pages and exports the audit log":     servesTheAuditLog,
 		"counts each call once in usage":               servesUsage,

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/timespec"
 	"example.com/spanglass/tenancy"
 	"example.com/spanglass/tenancy/access"
@@ -53,10 +54,17 @@ type exportedCommands struct {
 	Suspended bool            `json:"suspended"`
 }
 
+type exportedSource struct {
+	source
+	datasource.Disclosed
+	// Incomplete says why Disclosed is missing. One lost key must not cost the owner the whole export.
+	Incomplete string `json:"incomplete,omitempty"`
+}
+
 type exportedInstance struct {
 	Name        string               `json:"name"`
 	Default     bool                 `json:"default"`
-	Datasources []source             `json:"datasources"`
+	Datasources []exportedSource     `json:"datasources"`
 	Conventions convention.Overrides `json:"conventions"`
 	Dashboards  []storedDashboard    `json:"dashboards"`
 }
@@ -152,7 +160,7 @@ func (s *service) exportInstances(ctx context.Context, who principal.Principal, 
 		if err != nil {
 			return err
 		}
-		one := exportedInstance{Name: stored.Name, Default: stored.IsDefault, Datasources: shownAs(stored.Datasources, sourceOf)}
+		one := exportedInstance{Name: stored.Name, Default: stored.IsDefault, Datasources: shownAs(stored.Datasources, s.exportSource)}
 		if one.Conventions, err = s.Conventions.Get(ctx, who.Org, stored.Name); err != nil {
 			return err
 		}
@@ -162,6 +170,15 @@ func (s *service) exportInstances(ctx context.Context, who principal.Principal, 
 		all.Instances = append(all.Instances, one)
 	}
 	return nil
+}
+
+func (s *service) exportSource(stored datasource.Datasource) exportedSource {
+	disclosed, err := s.Sources.Disclose(stored)
+	shown := exportedSource{source: sourceOf(stored), Disclosed: disclosed}
+	if err != nil {
+		shown.Incomplete = "its encrypted settings could not be read: " + fault.From(err).Message
+	}
+	return shown
 }
 
 // wholeDashboards returns the latest version of each, with its definition.

@@ -37,8 +37,8 @@ type Datasource struct {
 	HasClientCert bool
 	UpdatedAt     time.Time
 
-	org    uuid.UUID
-	sealed []byte
+	org, instanceID uuid.UUID
+	sealed          []byte
 }
 
 func fromRow(row queries.Datasource, instance string, through via.Tunnel) Datasource {
@@ -46,7 +46,7 @@ func fromRow(row queries.Datasource, instance string, through via.Tunnel) Dataso
 		ID: row.ID, Instance: instance, Kind: memo.Shared(Kind(row.Kind)), URL: row.URL, AuthMode: memo.Shared(egress.Mode(row.AuthMode)),
 		Tunnel:      through,
 		HeaderNames: row.HeaderNames, HasCA: row.HasCA, HasClientCert: row.HasClientCert, UpdatedAt: row.UpdatedAt.UTC(),
-		org: row.OrgID, sealed: row.SealedAuth,
+		org: row.OrgID, instanceID: row.InstanceID, sealed: row.SealedAuth,
 	}
 	if source.AuthMode == egress.Connector {
 		source.AuthMode = source.Kind.driver().ownMode
@@ -186,15 +186,6 @@ func (s *Store) client(org uuid.UUID, kind Kind, settings target, policy Policy)
 	config.Name, config.URL, config.Auth, config.Masker = kind.Title(), settings.url, settings.auth, policy.Masker
 	config.Pool, config.Timeout = s.network.Pool, s.network.Timeout
 	return egress.NewClient(config)
-}
-
-// OAuthScopes returns those that a datasource asks for. They are sealed with its secrets, but are none.
-func (s *Store) OAuthScopes(source Datasource) []string {
-	if source.AuthMode != egress.OAuth2 {
-		return nil
-	}
-	stored, _ := s.unseal(source) // a check or a save tells of one that does not open
-	return stored.auth.Scopes
 }
 
 func (s *Store) unseal(source Datasource) (target, error) {

@@ -95,7 +95,8 @@ func (p pages) readStored(r *http.Request) (form, error) {
 
 // over fills what the request has left open from a stored datasource.
 func (p pages) over(r *http.Request, f form, stored datasource.Datasource) form {
-	f.scopes = p.store.OAuthScopes(stored)
+	disclosed, _ := p.store.Disclose(stored) // a check or a save tells of one that does not open
+	f.scopes = disclosed.OAuthScopes
 	f.stored, f.url, f.mode = &stored, cmp.Or(f.url, stored.URL), cmp.Or(f.mode, string(stored.AuthMode))
 	if !r.Form.Has("tunnel") {
 		f.tunnel = stored.Tunnel.Label()
