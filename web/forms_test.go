@@ -13,7 +13,6 @@ import (
 	"github.com/go-chi/chi/v5"
 	"golang.org/x/net/html"
 
-	"example.com/spanglass/cmd/spanglass/server"
 	"example.com/spanglass/dev/testenv"
 	"example.com/spanglass/dev/testenv/grafanatest"
 	"example.com/spanglass/tenancy/person"
@@ -49,6 +48,10 @@ type formRow struct {
 	repeats bool
 	// answers says that the form changes nothing, and is answered with a page.
 	answers bool
+	// inPlace says that a script sends it by itself, and shows the answer without leaving the page.
+	inPlace bool
+	// tunnelled says that it chooses a tunnel.
+	tunnelled bool
 }
 
 func (r formRow) under(org string) string {
@@ -77,6 +80,7 @@ const (
 
 var (
 	teamRemade     = steps("/teams/pay/remove?", "/teams?name=pay")
+	tunnelRemade   = steps("/tunnels/{tunnel}/remove?", "/tunnels?name=office")
 	instanceRemade = steps("/instances/remove?instance=spare", "/instances?instance=spare")
 )
 
@@ -88,9 +92,9 @@ var formRows = []formRow{
 	{route: "/tunnels", page: "/tunnels", typed: "name=new&allow=a:1", wrong: "name=a b", secret: true,
 		timeless: onlyAdds},
 	{route: "/tunnels/{tunnel}/rotate", page: "/tunnels/{tunnel}", secret: true, otherwise: steps("/tunnels/{tunnel}/rotate?"),
-		meanwhile: steps("/tunnels/{tunnel}/remove?", "/tunnels?name=office")},
+		meanwhile: tunnelRemade},
 	{route: "/tunnels/{tunnel}/remove", page: "/tunnels/{tunnel}", otherwise: steps("/tunnels/{tunnel}/rotate?"),
-		meanwhile: steps("/tunnels/{tunnel}/remove?", "/tunnels?name=office"), back: http.StatusNotFound},
+		meanwhile: tunnelRemade, back: http.StatusNotFound},
 
 	{route: "/members/invite", page: "/members", typed: "email=new@example.test&role=member&team=pay", wrong: "email=new",
 		secret: true, repeats: true, meanwhile: steps("/members/invite?email=NEW@example.test&role=admin"), otherwise: teamRemade},
@@ -110,9 +114,9 @@ var formRows = []formRow{
 		back: http.StatusNotFound},
 	{route: "/apps/{id}/disconnect", page: "/apps", timeless: byFixedID},
 
-	{route: "/datasources/new", page: "/datasources/new?kind=tempo&instance=spare", typed: "url={dead}&no_check=on",
+	{route: "/datasources/new", tunnelled: true, page: "/datasources/new?kind=tempo&instance=spare", typed: "url={dead}&no_check=on",
 		wrong: "url=ftp://tempo", meanwhile: steps("/instances/remove?instance=spare"), otherwise: instanceRemade},
-	{route: "/datasources/edit", page: "/datasources/edit?kind=loki", typed: "url={dead}/mine&no_check=on",
+	{route: "/datasources/edit", tunnelled: true, page: "/datasources/edit?kind=loki", typed: "url={dead}/mine&no_check=on",
 		wrong: "url=ftp://loki", meanwhile: steps("/datasources/edit?kind=loki&url={dead}/theirs&no_check=on")},
 	{route: "/datasources/remove", page: "/datasources", about: "loki",
 		meanwhile: steps("/datasources/remove?kind=loki", "/datasources/new?kind=loki&url={dead}&no_check=on")},
@@ -124,19 +128,19 @@ var formRows = []formRow{
 	{route: "/conventions", page: "/conventions?instance=spare", typed: "log_service_label=mine", wrong: "request_metric=a b",
 		meanwhile: steps("/conventions?instance=spare&log_level_field=theirs")},
 	{route: "/commands", page: "/commands", typed: "entries=uptime", wrong: "entries=a | b",
-		meanwhile: steps("/commands?datasource={platform}&version={commands}&entries=date")},
+		meanwhile: steps("/commands?datasource={platform}&seen_version={commands}&entries=date")},
 
-	{route: "/watches/new", page: "/watches/new", typed: "name=new&team=pay&destination=pager&webhook_url={dead}/hush",
+	{route: "/watches/new", tunnelled: true, page: "/watches/new", typed: "name=new&team=pay&destination=pager&webhook_url={dead}/hush",
 		wrong: "window=soon", secret: true, meanwhile: teamRemade,
 		otherwise: steps("/destinations/{destination}/delete?", "/destinations?name=pager&kind=webhook&url={dead}")},
-	{route: "/watches/{watch}/edit", page: "/watches/{watch}/edit", typed: "threshold=7&new_secret=on&webhook_url={dead}/hush",
+	{route: "/watches/{watch}/edit", tunnelled: true, page: "/watches/{watch}/edit", typed: "threshold=7&new_secret=on&webhook_url={dead}/hush",
 		wrong: "window=soon", secret: true, meanwhile: steps("/watches/{watch}/edit?name=theirs&threshold=9")},
 	{route: "/watches/{watch}/test", page: "/watches/{watch}", repeats: true, timeless: savesNone},
 	{route: "/watches/{watch}/delete", page: "/watches/{watch}",
 		meanwhile: steps("/watches/{watch}/edit?name=theirs&threshold=9"), back: http.StatusNotFound},
-	{route: "/destinations", page: "/destinations", typed: "name=new&kind=webhook&url={dead}/hush", wrong: "name=a/b", secret: true,
+	{route: "/destinations", tunnelled: true, page: "/destinations", typed: "name=new&kind=webhook&url={dead}/hush", wrong: "name=a/b", secret: true,
 		timeless: onlyAdds},
-	{route: "/destinations/{destination}", page: "/destinations/{destination}", typed: "new_secret=on&url={dead}/hush",
+	{route: "/destinations/{destination}", tunnelled: true, page: "/destinations/{destination}", typed: "new_secret=on&url={dead}/hush",
 		wrong: "name=a/b", secret: true, meanwhile: steps("/destinations/{destination}?name=theirs")},
 	{route: "/destinations/{destination}/test", page: "/destinations/{destination}", repeats: true,
 		timeless: savesNone},
@@ -159,13 +163,13 @@ var formRows = []formRow{
 	{route: "/dashboards/snapshots/{snapshot}/delete", page: "/dashboards/snapshots/{snapshot}",
 		timeless: byFixedID, back: http.StatusNotFound},
 	{route: "/dashboards/{dashboard}/delete", page: "/dashboards/{dashboard}/versions",
-		meanwhile: steps("/dashboards/{dashboard}/delete?seen=2", "/dashboards/{dashboard}/restore?seen=2&version=1")},
+		meanwhile: steps("/dashboards/{dashboard}/delete?seen_version=2", "/dashboards/{dashboard}/restore?seen_version=2&version=1")},
 	{route: "/dashboards/{dashboard}/restore", page: "/dashboards/{dashboard}/versions",
-		meanwhile: steps("/dashboards/{dashboard}/delete?seen=2", "/dashboards/{dashboard}/restore?seen=2&version=1")},
-	{route: "/datasources/import-grafana", page: "/datasources/import-grafana?instance=spare",
+		meanwhile: steps("/dashboards/{dashboard}/delete?seen_version=2", "/dashboards/{dashboard}/restore?seen_version=2&version=1")},
+	{route: "/datasources/import-grafana", tunnelled: true, page: "/datasources/import-grafana?instance=spare",
 		typed: "url={grafana}&token=" + grafanatest.Token + "&no_check=on", wrong: "url=ftp://grafana", repeats: true,
 		meanwhile: steps("/instances/remove?instance=spare"), otherwise: instanceRemade},
-	{route: "/datasources/check", page: "/datasources", about: "grafana", repeats: true, timeless: savesNone},
+	{route: "/datasources/check", page: "/datasources", about: "grafana", repeats: true, inPlace: true, timeless: savesNone},
 	{route: "/playground/{tool}", page: "/playground?tool=execute", typed: "code=return 1", wrong: "code=return (", answers: true,
 		timeless: savesNone},
 	{route: "/team", page: "", typed: "team=ship", repeats: true, timeless: ownAccount},
@@ -204,31 +208,29 @@ var formRows = []formRow{
 var notInTheTable = []string{"/oauth/authorize", "/o/{org}/signin"}
 
 func TestNoFormLosesAnything(t *testing.T) {
-	open := func(config *server.Config) { config.People.SignUp = person.SignUpOpen }
-	box, withMail := testenv.Mailbox(t)
-	site, mailing := testenv.Start(t, open), testenv.Start(t, open, withMail)
-	issuer := testenv.StartIdentityProvider(t).DiscoveryEndpoint()
-	t.Run("every form is listed", func(t *testing.T) { wantAllListed(t, site) })
+	t.Parallel()
+	offices := startOffices(t)
+	t.Run("every form is listed", func(t *testing.T) { wantAllListed(t, offices.site) })
 	for _, row := range formRows {
 		t.Run(strings.TrimPrefix(row.route, "/"), func(t *testing.T) {
 			t.Parallel()
 			if (row.meanwhile == nil) == (row.timeless == "") {
 				t.Error("a form needs either a stale case, or the reason why it has none")
 			}
-			var o office
-			if row.mails {
-				o = newOffice(t, mailing, issuer, row).unverified(t, box, row)
-			} else {
-				o = newOffice(t, site, issuer, row)
-			}
+			o := offices.open(t, row)
 			if row.wrong != "" {
 				o.refused(t, row)
 			}
 			o.sent(t, row)
 			for _, posts := range [][]string{row.meanwhile, row.otherwise} {
 				if posts != nil {
-					newOffice(t, site, issuer, row).stale(t, row, posts)
+					offices.open(t, row).stale(t, row, posts)
 				}
+			}
+			if row.tunnelled {
+				o, through := offices.open(t, row), row
+				o.things["tunnel"], through.typed = o.post(t, "/tunnels?name=office"), row.typed+"&tunnel=office"
+				o.stale(t, through, tunnelRemade)
 			}
 		})
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/spanglass/cmd/spanglass/server"
 	"example.com/spanglass/dev/testenv"
 	"example.com/spanglass/dev/testenv/grafanatest"
 	"example.com/spanglass/dev/testenv/mailtest"
@@ -17,6 +18,27 @@ import (
 	"example.com/spanglass/tenancy/plan"
 	"example.com/spanglass/tenancy/team"
 )
+
+// offices are the servers on which to open an office.
+type offices struct {
+	site, mailing *testenv.Server
+	box           *mailtest.Server
+	issuer        string
+}
+
+func startOffices(t *testing.T) offices {
+	open := func(config *server.Config) { config.People.SignUp = person.SignUpOpen }
+	box, withMail := testenv.Mailbox(t)
+	site := testenv.Start(t, open)
+	return offices{site, testenv.Start(t, open, withMail), box, testenv.StartIdentityProvider(t).DiscoveryEndpoint()}
+}
+
+func (all offices) open(t *testing.T, row formRow) office {
+	if row.mails {
+		return newOffice(t, all.mailing, all.issuer, row).unverified(t, all.box, row)
+	}
+	return newOffice(t, all.site, all.issuer, row)
+}
 
 // office is an organisation that has what one form needs.
 type office struct {
@@ -75,8 +97,8 @@ func newOffice(t *testing.T, server *testenv.Server, issuer string, row formRow)
 		o.things["plan"] = o.Plan(t, "", plan.Whole{}).String()
 	case "dashboards":
 		o.things["dashboard"], o.things["snapshot"] = o.Dashboard(t, "", "Traffic")
-		o.post(t, "/dashboards/{dashboard}/delete?seen=1")
-		o.post(t, "/dashboards/{dashboard}/restore?seen=1&version=1")
+		o.post(t, "/dashboards/{dashboard}/delete?seen_version=1")
+		o.post(t, "/dashboards/{dashboard}/restore?seen_version=1&version=1")
 	}
 	var err error
 	switch row.route {

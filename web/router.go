@@ -93,7 +93,7 @@ func NewRouter(config Config) chi.Router {
 		connect.Mount(admins, stores.Audit)
 		sources.Mount(admins, stores.Sources)
 		tunnels.Mount(admins, stores.Tunnels, config.PublicURL)
-		plans.Mount(admins, stores.Plans)
+		plans.Mount(admins, stores.Plans, config.Runner)
 		commands.Mount(admins, stores.Commands)
 		tokens.Mount(admins, stores, config.PublicURL)
 		conventions.Mount(admins, stores.Conventions, config.Runner, config.Tenants)

@@ -25,6 +25,7 @@ type wholePlan struct {
 	Difference string         `json:"difference" doc:"A unified diff without its heading"`
 	Shown      jsontext.Value `json:"shown" doc:"The result of the dry run"`
 	Outcome    jsontext.Value `json:"outcome,omitempty" doc:"The result of applying it"`
+	Unchecked  string         `json:"unchecked,omitempty" doc:"Why the VM of a pending plan could not be checked just now"`
 }
 
 type approvalPolicy struct {
@@ -43,7 +44,7 @@ func (s *service) addPlans() {
 }
 
 func (s *service) listPlans(ctx context.Context, who principal.Principal, in *plansRequest) (list[plan.Plan], error) {
-	plans, next, err := s.Plans.List(ctx, who, plan.Part(in.Only), in.Cursor, min(in.Limit, plan.MaxPage))
+	plans, next, err := s.config.Runner.Review(s.Plans).List(ctx, who, plan.Part(in.Only), in.Cursor, min(in.Limit, plan.MaxPage))
 	found := list[plan.Plan]{Items: plans}
 	if next != "" {
 		found.Next = &next
@@ -56,6 +57,8 @@ func (s *service) getPlan(ctx context.Context, who principal.Principal, in *plan
 	if err != nil {
 		return wholePlan{}, err
 	}
-	found, err := s.Plans.Get(ctx, who, id)
-	return wholePlan{Plan: found.Plan, Difference: found.Difference, Shown: found.Shown, Outcome: found.Outcome}, err
+	found, unchecked, err := s.config.Runner.Review(s.Plans).Get(ctx, who, id)
+	return wholePlan{
+		Plan: found.Plan, Difference: found.Difference, Shown: found.Shown, Outcome: found.Outcome, Unchecked: unchecked,
+	}, err
 }

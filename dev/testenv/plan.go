@@ -22,10 +22,10 @@ func (a *Agent) DryRun(t testing.TB, name string, arguments Args) Args {
 	return applying
 }
 
-// Plan stores a plan that needs approval and has nothing to apply.
+// Plan stores a plan that needs approval. It has nothing to apply, and no target that could change.
 func (o *Org) Plan(t testing.TB, instance string, draft plan.Whole) uuid.UUID {
 	t.Helper()
-	request := plan.Request{Who: o.Operator, Tool: "execute_vm_command", Scope: principal.InfraExec, Arguments: []byte{0}}
+	request := plan.Request{Who: o.Operator, Tool: "made_up_write", Scope: principal.InfraExec, Arguments: []byte{0}}
 	must(t, o.server.DB.InOrg(t.Context(), o.ID, func(q *queries.Queries) error {
 		instances, err := datasource.ReadInstances(t.Context(), q, o.ID)
 		if err != nil {

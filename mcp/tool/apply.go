@@ -74,7 +74,7 @@ func (c *Call) applyLocal(
 }
 
 func (c *Call) applyRemote(
-	ctx context.Context, asked Plan, check func(plan.Whole) error, apply func(context.Context, plan.Whole) (any, error),
+	ctx context.Context, asked Plan, apply func(context.Context, plan.Whole) (any, error),
 ) (data any, failure error) {
 	id, err := asked.id()
 	if err != nil {
@@ -88,7 +88,7 @@ func (c *Call) applyRemote(
 	if !found.Status.Applicable() {
 		return c.await(ctx, found)
 	}
-	if refusal := check(found); refusal != nil {
+	if refusal := c.tool.check(ctx, c, found); refusal != nil {
 		// What changed the target may be this very plan, in another call.
 		if found, err = plans.Read(ctx, id); err != nil || found.Status.Applicable() {
 			return nil, plans.Refused(ctx, id, refusal)

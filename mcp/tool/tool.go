@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/spanglass/tenancy/datasource"
+	"example.com/spanglass/tenancy/plan"
 	"example.com/spanglass/tenancy/principal"
 )
 
@@ -65,6 +66,8 @@ type Tool struct {
 	params   *params
 	newInput func() any
 	run      func(ctx context.Context, call *Call, input any) (any, error)
+	// check is set for a write to another system.
+	check func(context.Context, *Call, plan.Whole) error
 }
 
 // Read declares a tool that changes nothing. It panics if the declaration is faulty, which any test run shows.

@@ -77,28 +77,35 @@ func WriteLocal[In writeIn, Change, Out any, P writeOut[Out]](
 }
 
 // WriteRemote declares a tool that changes another system. check returns a conflict if the target has changed since
-// the dry run; its errors leave the plan unspent. apply runs at most once, and goes on if the caller hangs up. After
-// an error that is retryable, or not a fault, the plan's outcome counts as unknown.
+// the dry run; its other errors leave the plan unspent. It also runs as an admin who looks at the plan. apply runs at
+// most once, and goes on if the caller hangs up. After an error that is retryable, or not a fault, the plan's outcome
+// counts as unknown.
 func WriteRemote[In writeIn, Change, Out any, P writeOut[Out]](
 	spec Spec,
 	draft func(context.Context, *Call, In) (Draft[Change, Out], error),
 	check func(context.Context, *Call, Change) error,
 	apply func(context.Context, *Call, Change) (Out, error),
 ) *Tool {
-	return write[In, Change, Out, P](spec, draft, func(ctx context.Context, call *Call, asked Plan) (any, error) {
-		var change Change
-		verify := func(found plan.Whole) (err error) {
-			if change, err = decodeChange[Change](found); err != nil {
-				return err
-			}
-			return check(ctx, call, change)
+	verify := func(ctx context.Context, call *Call, found plan.Whole) error {
+		change, err := decodeChange[Change](found)
+		if err != nil {
+			return err
 		}
-		return call.applyRemote(ctx, asked, verify, func(ctx context.Context, found plan.Whole) (any, error) {
+		return check(ctx, call, change)
+	}
+	declared := write[In, Change, Out, P](spec, draft, func(ctx context.Context, call *Call, asked Plan) (any, error) {
+		return call.applyRemote(ctx, asked, func(ctx context.Context, found plan.Whole) (any, error) {
+			change, err := decodeChange[Change](found)
+			if err != nil {
+				return nil, err
+			}
 			out, err := apply(ctx, call, change)
 			*P(&out).planned() = applied(found)
 			return out, err
 		})
 	})
+	declared.check = verify
+	return declared
 }
 
 func write[In writeIn, Change, Out any, P writeOut[Out]](

@@ -2,7 +2,6 @@ package command
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/seen"
 )
 
 // List is the allow-list of one datasource.
@@ -38,9 +38,7 @@ func (l List) Match(words []string) (entry string, allowed bool) {
 }
 
 // Version changes with the list, and with its datasource.
-func (l List) Version() string {
-	return fmt.Sprintf("%d.%d", l.Source.UpdatedAt.UnixMicro(), l.updatedAt.UnixMicro())
-}
+func (l List) Version() string { return seen.Of(l.Source.Version(), l.updatedAt.UnixMicro()) }
 
 // Store reads and changes allow-lists. They are never cached, so a change holds for the next call on any replica.
 type Store struct {
@@ -84,12 +82,15 @@ func read(ctx context.Context, q *queries.Queries, org uuid.UUID) (lists []List,
 	return lists, nil
 }
 
-// Set replaces a datasource's list with the entries of a text, and ends its suspension. version is that of the list
+// Set replaces a datasource's list with the entries of a text, and ends its suspension. ctx must name the version
 // that the admin was shown, so that nobody vouches for a connection that they have not seen.
-func (s *Store) Set(ctx context.Context, who principal.Principal, source uuid.UUID, version, text string) error {
+func (s *Store) Set(ctx context.Context, who principal.Principal, source uuid.UUID, text string) error {
 	// An agent that holds the scope admin must not be able to allow itself a command.
 	if who.Kind != principal.Member || !who.Has(principal.Admin) {
 		return fault.New(fault.Forbidden, "only an admin who is signed in to the console can change the allowed commands")
+	}
+	if _, named := seen.FromContext(ctx); !named {
+		return fault.Invalid("the form does not say which list it showed").WithHint("Reload the page, then try again.")
 	}
 	entries, err := ParseEntries(text)
 	if err != nil {
@@ -105,11 +106,13 @@ func (s *Store) Set(ctx context.Context, who principal.Principal, source uuid.UU
 			return fault.New(fault.NotFound, "there is no such OpenNebula or Proxmox datasource")
 		}
 		before := lists[at]
-		if before.Version() != version {
-			return fault.New(fault.Conflict, "the list or its datasource has changed since this page was loaded").
-				WithHint("Check the address and the list in force, then save again.")
+		if err := seen.Check(ctx, "the list or its datasource", before.Version()); err != nil {
+			return err
 		}
 		if err := q.SetCommandList(ctx, who.Org, source, entries); err != nil {
+			return err
+		}
+		if err := (List{Source: before.Source, Entries: entries}).overtakePlans(ctx, q); err != nil {
 			return err
 		}
 		details := audit.Details{
@@ -120,6 +123,16 @@ func (s *Store) Set(ctx context.Context, who principal.Principal, source uuid.UU
 			details["resumed"] = strings.Join(entries, "\n")
 		}
 		return audit.Change(ctx, q, who, "commands.set", details)
+	})
+}
+
+// overtakePlans ends the pending plans whose command the list does not allow.
+func (l List) overtakePlans(ctx context.Context, q *queries.Queries) error {
+	return l.Source.OvertakeCommands(ctx, q, func(words []string) error {
+		if _, allowed := l.Match(words); allowed {
+			return nil
+		}
+		return fault.New(fault.Conflict, "the command is not on the allow-list any more")
 	})
 }
 

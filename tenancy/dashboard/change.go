@@ -11,14 +11,16 @@ import (
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/plan"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/seen"
 )
 
 const maxDashboards = 500
 
-// Change is one write to a dashboard. With no Seen it creates, and with neither Body nor Restore it deletes.
+// Change is one write to a dashboard. With a Body and no Seen it creates, and with neither Body nor Restore it deletes.
 type Change struct {
 	ID string `json:"id"`
 	// Seen is the latest version that its author knew of. If there is a newer one, the change is refused.
+	// A page leaves it out, and names its version as every form does.
 	Seen int   `json:"seen,omitzero"`
 	Body *Body `json:"body,omitzero"`
 	// Restore is a version to copy as the newest. It also brings a deleted dashboard back.
@@ -108,6 +110,9 @@ func (c Change) write(
 		return Dashboard{}, err
 	}
 	latest, err := readVersion(ctx, q, pass, head, int(head.Version))
+	if err == nil && c.Seen == 0 {
+		c.Seen, err = latest.Version, seen.Check(ctx, "the dashboard", strconv.Itoa(latest.Version))
+	}
 	switch {
 	case err != nil:
 		return Dashboard{}, err
@@ -136,9 +141,9 @@ func (d Dashboard) deletedMeanwhile() error {
 }
 
 // SavedSince is the refusal of a change whose author saw another version than this, the latest.
-func (d Dashboard) SavedSince(seen int) error {
+func (d Dashboard) SavedSince(known int) error {
 	return fault.New(fault.Conflict, "dashboard %q is at version %d, saved by %q, and this change is to version %d",
-		d.Name, d.Version, d.SavedBy, seen).WithHint("Nothing was changed. Read it again, and make the change to that.")
+		d.Name, d.Version, d.SavedBy, known).WithHint("Nothing was changed. Read it again, and make the change to that.")
 }
 
 func (c Change) create(

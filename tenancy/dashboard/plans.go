@@ -5,14 +5,14 @@ import (
 	"strings"
 
 	"example.com/spanglass/tenancy/db/queries"
-	"example.com/spanglass/tenancy/plan"
+	"example.com/spanglass/tenancy/plan/stale"
 )
 
 // overtakePlans ends the pending plans that can no longer apply, now that a version is saved or deleted.
 func (c Change) overtakePlans(ctx context.Context, q *queries.Queries, at Place, saved Dashboard) error {
 	isDeleted := c.Body == nil && c.Restore == 0
 	tools := []string{"create_dashboard", "update_dashboard", "delete_dashboard"}
-	return plan.Overtake(ctx, q, at.Org, at.Instance.ID, tools, func(other Change) error {
+	return stale.Overtake(ctx, q, at.Org, at.Instance.ID, tools, func(other Change) error {
 		switch {
 		case other.ID == saved.ID && isDeleted:
 			return saved.deletedMeanwhile()
@@ -33,7 +33,7 @@ func overtakeDeletions(ctx context.Context, q *queries.Queries, at Place, id str
 		} `json:"snapshot"`
 	}
 	tools := []string{"delete_dashboard_snapshot"}
-	return plan.Overtake(ctx, q, at.Org, at.Instance.ID, tools, func(other deletion) error {
+	return stale.Overtake(ctx, q, at.Org, at.Instance.ID, tools, func(other deletion) error {
 		if other.Snapshot.ID == typedID(id) {
 			return noSnapshot(at, id)
 		}

@@ -59,12 +59,21 @@ func (s *Store) Tunnels(ctx context.Context, who principal.Principal) (all via.T
 	return all, err
 }
 
+// tunnelsFor is Tunnels for a change that may name one. It fails before anything is sent through a namesake.
+func (s *Store) tunnelsFor(ctx context.Context, who principal.Principal, asked Settings) (via.Tunnels, error) {
+	all, err := s.Tunnels(ctx, who)
+	if err != nil {
+		return nil, err
+	}
+	return all, all.CheckChosen(ctx, asked.Tunnel)
+}
+
 // Add checks the connection and stores a new datasource.
 func (s *Store) Add(ctx context.Context, who principal.Principal, change Change) (Saved, error) {
 	if _, err := ParseKind(string(change.Kind)); err != nil {
 		return Saved{}, err
 	}
-	tunnels, err := s.Tunnels(ctx, who)
+	tunnels, err := s.tunnelsFor(ctx, who, change.Settings)
 	if err != nil {
 		return Saved{}, err
 	}
@@ -98,7 +107,7 @@ func (s *Store) Update(ctx context.Context, who principal.Principal, change Chan
 	if err != nil {
 		return Saved{}, err
 	}
-	tunnels, err := s.Tunnels(ctx, who)
+	tunnels, err := s.tunnelsFor(ctx, who, change.Settings)
 	if err != nil {
 		return Saved{}, err
 	}
@@ -113,6 +122,9 @@ func (s *Store) Update(ctx context.Context, who principal.Principal, change Chan
 		}
 		if err == nil && !reflect.DeepEqual(settings, stored) {
 			err = suspendCommands(ctx, q, who, before)
+		}
+		if err == nil {
+			err = before.OvertakeCommands(ctx, q, func([]string) error { return before.Kind.Changed() })
 		}
 		return instance, before.ID, err
 	})
@@ -181,6 +193,9 @@ func (s *Store) Remove(ctx context.Context, who principal.Principal, instance st
 			return err
 		}
 		if err := q.RemoveDatasource(ctx, who.Org, source.ID); err != nil {
+			return err
+		}
+		if err := source.overtakeNeeders(ctx, q); err != nil {
 			return err
 		}
 		return audit.Change(ctx, q, who, "datasource.remove", source.details())

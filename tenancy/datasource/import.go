@@ -136,7 +136,7 @@ func (s *Store) ImportFromGrafana(ctx context.Context, who principal.Principal, 
 func (s *Store) grafanaSettings(
 	ctx context.Context, who principal.Principal, asked Import,
 ) (settings target, before via.Tunnel, err error) {
-	tunnels, err := s.Tunnels(ctx, who)
+	tunnels, err := s.tunnelsFor(ctx, who, asked.Settings)
 	if err != nil {
 		return target{}, before, err
 	}

@@ -18,6 +18,7 @@ import (
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/plan"
+	"example.com/spanglass/tenancy/plan/stale"
 	"example.com/spanglass/tenancy/principal"
 	"example.com/spanglass/tenancy/token"
 )
@@ -121,7 +122,7 @@ func (s *Store) Add(
 	type addition struct {
 		Name string `json:"name"`
 	}
-	return added, plan.Overtake(ctx, q, who.Org, instance.ID, []string{"add_drop_rule"}, func(other addition) error {
+	return added, stale.Overtake(ctx, q, who.Org, instance.ID, []string{"add_drop_rule"}, func(other addition) error {
 		return Rules{added}.Admit(Spec{Name: other.Name}, now)
 	})
 }
@@ -139,7 +140,7 @@ func Remove(ctx context.Context, q *queries.Queries, org, instance, id uuid.UUID
 	type deletion struct {
 		ID uuid.UUID `json:"id"`
 	}
-	return plan.Overtake(ctx, q, org, instance, []string{"delete_drop_rule"}, func(other deletion) error {
+	return stale.Overtake(ctx, q, org, instance, []string{"delete_drop_rule"}, func(other deletion) error {
 		if other.ID == id {
 			return gone
 		}

@@ -38,6 +38,8 @@ func (s *Store) decide(ctx context.Context, who principal.Principal, id uuid.UUI
 		switch {
 		case err != nil || found.Status == decision:
 			return err
+		case found.Status == Stale:
+			return fault.New(fault.Conflict, "this plan is out of date, so it was not %s", decision)
 		case !found.Status.Pending():
 			return fault.New(fault.Conflict, "this plan can no longer be %s: its status is %s", decision, found.Status)
 		}

@@ -2,6 +2,8 @@ package plan
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -47,12 +49,19 @@ func (s *Store) List(ctx context.Context, who principal.Principal, part Part, cu
 		if err != nil {
 			return err
 		}
-		rows, err := q.ListPlans(ctx, queries.ListPlansParams{OrgID: who.Org, Before: before, Part: string(part), Most: int32(most) + 1}) //nolint:gosec // checked above
+		reasons, err := obstacles(ctx, q, who.Org, nil)
+		if err != nil {
+			return err
+		}
+		rows, err := q.ListPlans(ctx, queries.ListPlansParams{
+			OrgID: who.Org, Before: before, Part: string(part), Obstructed: slices.Collect(maps.Keys(reasons)),
+			Most: int32(most) + 1, //nolint:gosec // checked above
+		})
 		if len(rows) > most {
 			rows, next = rows[:most], rows[most-1].ID.String()
 		}
 		for _, row := range rows {
-			plans = append(plans, headingOf(row, policy).masked(pass))
+			plans = append(plans, headingOf(row, policy, reasons[row.ID]).masked(pass))
 		}
 		return err
 	})

@@ -42,7 +42,7 @@ const (
 	Failed        Status = "failed"
 	// Unknown is a remote write that was sent, and whose outcome nobody saw.
 	Unknown Status = "unknown"
-	// Stale was never run, and cannot be: its target has changed, or its credential has ended.
+	// Stale was never run, and cannot be: its target has changed, or its asker may no longer apply it.
 	Stale Status = "stale"
 )
 
@@ -183,13 +183,13 @@ func risksOf(row queries.ListPlansRow) []string {
 	return row.Risks
 }
 
-func headingOf(row queries.ListPlansRow, policy Policy) Plan {
+func headingOf(row queries.ListPlansRow, policy Policy, obstacle string) Plan {
 	scope, risks := principal.Scope(row.Scope), risksOf(row)
 	status := statusOf(row.State, row.Lapsed, policy.Requires(scope, risks))
 	if status == Failed && row.AppliedAt == nil {
 		status = Stale
-	} else if status.Pending() && row.Orphaned {
-		status, row.Reason = Stale, orphanedReason
+	} else if status.Pending() && obstacle != "" {
+		status, row.Reason = Stale, obstacle
 	}
 	heading := Plan{
 		ID: row.ID, Instance: row.Instance, Tool: row.Tool, Scope: scope, Summary: row.Summary,
@@ -226,14 +226,18 @@ func (s *Store) lock(
 	if err != nil {
 		return Whole{}, queries.Plan{}, err
 	}
+	reasons, err := obstacles(ctx, q, org, &id)
+	if err != nil {
+		return Whole{}, queries.Plan{}, err
+	}
 	policy, err := readPolicy(ctx, q, org)
 	row := found.Plan
 	heading := headingOf(queries.ListPlansRow{
 		ID: row.ID, Instance: found.Instance, Tool: row.Tool, Scope: row.Scope, ActorKind: row.ActorKind, ActorName: row.ActorName,
 		Summary: row.Summary, State: row.State, CreatedAt: row.CreatedAt, ExpiresAt: row.ExpiresAt, DecidedBy: row.DecidedBy,
 		DecidedAt: row.DecidedAt, Reason: row.Reason, AppliedAt: row.AppliedAt, Risks: row.Risks,
-		Lapsed: found.Lapsed, Orphaned: found.Orphaned,
-	}, policy)
+		Lapsed: found.Lapsed,
+	}, policy, reasons[id])
 	whole := Whole{Plan: heading, Difference: row.Difference, Shown: row.Shown,
 		Outcome: row.Outcome, Change: row.Change}
 	return whole.masked(pass), row, err

@@ -152,6 +152,9 @@ func (s *Store) save(ctx context.Context, q *queries.Queries, who principal.Prin
 		return Saved{}, err
 	}
 	saved.Watch = saved.masked(pass)
+	if err := saved.overtakePlans(ctx, q); err != nil {
+		return Saved{}, err
+	}
 	said := details(saved.Watch)
 	if w.Team != nil {
 		said["team"] = w.Team.Name

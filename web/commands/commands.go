@@ -51,7 +51,7 @@ func (p pages) show(w http.ResponseWriter, r *http.Request, problem error) error
 func (p pages) save(w http.ResponseWriter, r *http.Request) error {
 	who, _ := principal.FromContext(r.Context())
 	source, _ := uuid.Parse(r.PostForm.Get("datasource")) // what is no id is not found
-	if err := p.store.Set(r.Context(), who, source, r.PostForm.Get("version"), r.PostForm.Get("entries")); err != nil {
+	if err := p.store.Set(r.Context(), who, source, r.PostForm.Get("entries")); err != nil {
 		return p.show(w, r, err)
 	}
 	ui.Done(w, r, ui.Path(r.Context(), "/commands"), "The allowed commands are saved. They apply from the next call.")

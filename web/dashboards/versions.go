@@ -64,13 +64,13 @@ func (v visit) versions(ctx context.Context) error {
 func (v visit) restoration(of dashboard.Dashboard, label string) ui.Action {
 	return ui.Action{
 		Label: label, URL: v.address("/"+of.ID+"/restore", nil),
-		Fields: map[string]string{"version": strconv.Itoa(of.Version), "seen": strconv.Itoa(of.Latest)},
+		Fields: map[string]string{"version": strconv.Itoa(of.Version)}, Seen: strconv.Itoa(of.Latest),
 	}
 }
 
 func (v visit) deletion(of dashboard.Dashboard) ui.Action {
 	return ui.Action{
-		Label: "Delete", URL: v.address("/"+of.ID+"/delete", nil), Fields: map[string]string{"seen": strconv.Itoa(of.Latest)},
+		Label: "Delete", URL: v.address("/"+of.ID+"/delete", nil), Seen: strconv.Itoa(of.Latest),
 		Confirm: "Delete this dashboard?", Consequence: "It can be restored for " + keptDays() + ". Its snapshots stay.",
 	}
 }
@@ -78,15 +78,14 @@ func (v visit) deletion(of dashboard.Dashboard) ui.Action {
 func keptDays() string { return ui.Count(int(dashboard.KeepDeleted.Hours()/24), "day") }
 
 func (v visit) restore(ctx context.Context) error {
-	version, versionErr := v.number("version")
-	seen, seenErr := v.number("seen")
-	if err := cmp.Or(overview.RefuseChange(v.id()), versionErr, seenErr); err != nil {
+	version, err := v.number("version")
+	if err := cmp.Or(overview.RefuseChange(v.id()), err); err != nil {
 		return err
 	}
 	if version == 0 {
 		return fault.Invalid("the form names no version to restore")
 	}
-	saved, err := v.Dashboards().Save(ctx, dashboard.Change{ID: v.id(), Seen: seen, Restore: version})
+	saved, err := v.Dashboards().Save(ctx, dashboard.Change{ID: v.id(), Restore: version})
 	if err != nil {
 		return err
 	}
@@ -95,11 +94,10 @@ func (v visit) restore(ctx context.Context) error {
 }
 
 func (v visit) remove(ctx context.Context) error {
-	seen, err := v.number("seen")
-	if err := cmp.Or(overview.RefuseChange(v.id()), err); err != nil {
+	if err := overview.RefuseChange(v.id()); err != nil {
 		return err
 	}
-	deleted, err := v.Dashboards().Save(ctx, dashboard.Change{ID: v.id(), Seen: seen})
+	deleted, err := v.Dashboards().Save(ctx, dashboard.Change{ID: v.id()})
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"example.com/spanglass/mcp/tool"
 	"example.com/spanglass/tenancy/plan"
 	"example.com/spanglass/tenancy/principal"
 	"example.com/spanglass/web/result"
@@ -17,12 +18,13 @@ import (
 const pageSize = 50
 
 type pages struct {
-	plans *plan.Store
+	plans  *plan.Store
+	review tool.Review
 }
 
 // Mount adds the pages to a router that only an organisation's admins reach.
-func Mount(admins chi.Router, plans *plan.Store) {
-	p := pages{plans}
+func Mount(admins chi.Router, plans *plan.Store, runner *tool.Runner) {
+	p := pages{plans, runner.Review(plans)}
 	admins.Get("/plans", ui.Handle(p.list(plan.Pending)))
 	admins.Get("/plans/history", ui.Handle(p.list(plan.Past)))
 	admins.Get("/plans/policy", ui.Handle(p.showPolicy))
@@ -35,7 +37,7 @@ func Mount(admins chi.Router, plans *plan.Store) {
 func (p pages) list(part plan.Part) func(http.ResponseWriter, *http.Request) error {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		who, _ := principal.FromContext(r.Context())
-		found, next, err := p.plans.List(r.Context(), who, part, r.URL.Query().Get("cursor"), pageSize)
+		found, next, err := p.review.List(r.Context(), who, part, r.URL.Query().Get("cursor"), pageSize)
 		if err == nil {
 			ui.Render(w, r, http.StatusOK, listPage(part, found, next))
 		}
@@ -47,6 +49,8 @@ func (p pages) list(part plan.Part) func(http.ResponseWriter, *http.Request) err
 type shown struct {
 	plan.Whole
 	impact, outcome *result.Answer
+	// unchecked, unless empty, is why its target could not be looked at.
+	unchecked string
 	// typed is a reason that could not be saved, and problem is why.
 	typed   string
 	problem error
@@ -77,7 +81,7 @@ func (p pages) show(w http.ResponseWriter, r *http.Request, problem error) error
 		return err
 	}
 	page := shown{typed: r.PostForm.Get("reason"), problem: problem}
-	if page.Whole, err = p.plans.Get(r.Context(), who, id); err != nil {
+	if page.Whole, page.unchecked, err = p.review.Get(r.Context(), who, id); err != nil {
 		return err
 	}
 	if page.impact, err = result.Read(page.Shown); err != nil {
@@ -95,6 +99,9 @@ func (p pages) show(w http.ResponseWriter, r *http.Request, problem error) error
 func (p pages) approve(w http.ResponseWriter, r *http.Request) error {
 	who, _ := principal.FromContext(r.Context())
 	id, err := plan.ParseID(chi.URLParam(r, "id"))
+	if err == nil {
+		_, _, err = p.review.Get(r.Context(), who, id) // which ends a plan whose VM has changed
+	}
 	if err == nil {
 		err = p.plans.Approve(r.Context(), who, id)
 	}

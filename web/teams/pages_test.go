@@ -94,8 +94,8 @@ var rows = []row{
 	{"GET " + console + "/dashboards/snapshots/{snapshot}", of("{snapshot}", "{other snapshot}"), "", 404, theirs},
 	{"GET " + console + "/dashboards/snapshots/{snapshot}", of("{snapshot}", "{whole snapshot}"), "", 404, theirs},
 	{"POST " + console + "/dashboards/snapshots/{snapshot}/delete", of("{snapshot}", "{other snapshot}"), "", 404, nothing},
-	{"POST " + console + "/dashboards/{dashboard}/delete", nil, "seen=1", 303, nothing},
-	{"POST " + console + "/dashboards/{dashboard}/restore", nil, "seen=1&version=1", 303, nothing},
+	{"POST " + console + "/dashboards/{dashboard}/delete", nil, "seen_version=1", 303, nothing},
+	{"POST " + console + "/dashboards/{dashboard}/restore", nil, "seen_version=1&version=1", 303, nothing},
 
 	{"GET " + console + "/investigations", nil, "", 200, both},
 	{"GET " + console + "/investigations/{investigation}", of("{investigation}", "{own alert}"), "", 200, nothing},

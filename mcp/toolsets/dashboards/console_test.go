@@ -92,7 +92,7 @@ func (w world) drawnInChromium(t *testing.T, tab *browser.Tab) {
 	if now := definitionOf(t, agent, args{"id": id}); now["version"] != 3.0 || len(now["panels"].([]any)) != len(checkout(t)["panels"].([]any)) {
 		t.Errorf("the agent now reads %v", now)
 	}
-	stale := member.Post(t, pageOf(agent, "/"+id+"/restore"), url.Values{"version": {"2"}, "seen": {"2"}})
+	stale := member.Post(t, pageOf(agent, "/"+id+"/restore"), url.Values{"version": {"2"}, "seen_version": {"2"}})
 	if stale.Status != http.StatusConflict {
 		t.Errorf("restoring from a stale page gave HTTP %d", stale.Status)
 	}

@@ -3,17 +3,14 @@ package droprules
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
-	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/suggest"
 	"example.com/spanglass/mcp/tool"
 	"example.com/spanglass/tenancy/access"
 	"example.com/spanglass/tenancy/datasource"
 	"example.com/spanglass/tenancy/droprule"
 	"example.com/spanglass/tenancy/principal"
-	"example.com/spanglass/tenancy/watch"
 )
 
 var addDropRule = tool.WriteLocal(tool.Spec{
@@ -90,10 +87,8 @@ func applyAdd(ctx context.Context, call *tool.Call, tx access.Tx, change additio
 		return addOut{}, err
 	}
 	for _, one := range watches {
-		if one.Signal == watch.Logs && !slices.Contains(change.Watches, one.Version()) {
-			return addOut{}, fault.New(fault.Conflict,
-				"the watch %q was saved after the dry run, and may read these logs", one.Name).
-				WithHint("Make a new dry run.")
+		if err := one.Unweighed(change.Watches); err != nil {
+			return addOut{}, err
 		}
 	}
 	added, err := tx.AddDropRule(ctx, change.Spec)

@@ -207,6 +207,7 @@ func TestDropRules(t *testing.T) {
 		"a plan that was never judged is a risk":                   planOfAnEarlierRelease,
 		"only the feed has a rule's secrets":                       secretsInRules,
 		"a later pattern hides them too":                           secretsOfALaterPattern,
+		"a plan that can no longer apply is not pending":           overtakenPlans,
 		"a masked rule cannot be written back":                     maskedRulesWrittenBack,
 	} {
 		t.Run(name, func(t *testing.T) {

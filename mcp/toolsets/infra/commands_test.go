@@ -24,6 +24,7 @@ import (
 	"example.com/spanglass/tenancy/datasource"
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/seen"
 	"example.com/spanglass/tenancy/token"
 )
 
@@ -65,7 +66,7 @@ func (s site) list(t *testing.T, kind datasource.Kind) command.List {
 func (s site) save(t *testing.T, by *testenv.Visitor, list command.List, entries ...string) testenv.Page {
 	t.Helper()
 	return by.Post(t, "/o/"+s.Org.Slug+"/commands", url.Values{
-		"datasource": {list.Source.ID.String()}, "version": {list.Version()}, "entries": {strings.Join(entries, "\r\n")},
+		"datasource": {list.Source.ID.String()}, "seen_version": {list.Version()}, "entries": {strings.Join(entries, "\r\n")},
 	})
 }
 
@@ -174,7 +175,7 @@ func TestCommands(t *testing.T) {
 		s.Call(t, execute, args{"vmid": "web-1", "command": "uptime"}).WantError(t, fault.Forbidden, "OpenNebula's list is empty")
 		applying := s.approved(t, "shop-1", "uptime")
 		s.allow(t, datasource.Proxmox, "df -h")
-		s.Call(t, execute, applying).WantError(t, fault.Forbidden, "not on the allow-list")
+		s.Call(t, execute, applying).WantError(t, fault.Conflict, "no longer be applied", "not on the allow-list")
 		s.wantRun(t)
 	})
 
@@ -275,9 +276,12 @@ func TestCommands(t *testing.T) {
 		}
 		for _, kind := range []principal.Kind{principal.Token, principal.Grant, principal.Operator} {
 			who := principal.Principal{Org: s.Org.ID, Kind: kind, Scopes: principal.AllScopes()}
-			if err := server.Commands.Set(t.Context(), who, list.Source.ID, list.Version(), "reboot"); !fault.Is(err, fault.Forbidden) {
+			if err := server.Commands.Set(seen.NewContext(t.Context(), list.Version()), who, list.Source.ID, "reboot"); !fault.Is(err, fault.Forbidden) {
 				t.Errorf("a %s got %v", kind, err)
 			}
+		}
+		if err := server.Commands.Set(t.Context(), s.admin.Principal(), list.Source.ID, "reboot"); !fault.Is(err, fault.InvalidArgument) {
+			t.Errorf("a change that names no version got %v", err)
 		}
 		for typed, problem := range map[string]string{"* -h": "every program", "cat /var/log/*": "whole word", "ps | head": "without a shell", "echo it's": "letters"} {
 			page := s.save(t, s.admin, list, "uptime", typed)

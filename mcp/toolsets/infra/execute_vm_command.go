@@ -199,7 +199,7 @@ func checkCommand(ctx context.Context, call *tool.Call, planned plannedCommand) 
 		return err
 	}
 	if len(lists) == 0 || lists[0].Source.ID != planned.Source || !lists[0].Source.UpdatedAt.Equal(planned.SourceUpdated) {
-		return changed("the %s datasource has been changed", planned.Platform.Title())
+		return planned.Platform.Changed().WithHint("Make a new dry run.")
 	}
 	if _, err := allowedBy(call, lists, planned.Words); err != nil {
 		return err

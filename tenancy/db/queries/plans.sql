@@ -15,33 +15,31 @@ DELETE FROM plans AS surplus WHERE surplus.org_id = @org_id AND surplus.id IN (
 );
 
 -- name: LockPlan :one
-SELECT sqlc.embed(plans), instances.name AS instance, (plans.expires_at <= clock_timestamp())::boolean AS lapsed,
-       ((actor_kind = 'token' AND NOT EXISTS (
-            SELECT FROM tokens t WHERE t.org_id = plans.org_id AND t.id = plans.actor_id
-                AND t.revoked_at IS NULL AND coalesce(t.expires_at > now(), true)))
-        OR (actor_kind = 'grant' AND NOT EXISTS (
-            SELECT FROM grants g WHERE g.org_id = plans.org_id AND g.id = plans.actor_id)))::boolean AS orphaned
+SELECT sqlc.embed(plans), instances.name AS instance, (plans.expires_at <= clock_timestamp())::boolean AS lapsed
 FROM plans JOIN instances ON instances.org_id = plans.org_id AND instances.id = plans.instance_id
 WHERE plans.org_id = $1 AND plans.id = $2 FOR UPDATE OF plans;
 
 -- name: ListPlans :many
 SELECT plans.id, plans.instance_id, instances.name AS instance, tool, scope, actor_kind, actor_id, actor_name, summary,
        state, plans.created_at, plans.expires_at, decided_by, decided_at, reason, applied_at, risks,
-       (plans.expires_at <= clock_timestamp())::boolean AS lapsed,
-       ((actor_kind = 'token' AND NOT EXISTS (
-            SELECT FROM tokens t WHERE t.org_id = plans.org_id AND t.id = plans.actor_id
-                AND t.revoked_at IS NULL AND coalesce(t.expires_at > now(), true)))
-        OR (actor_kind = 'grant' AND NOT EXISTS (
-            SELECT FROM grants g WHERE g.org_id = plans.org_id AND g.id = plans.actor_id)))::boolean AS orphaned
+       (plans.expires_at <= clock_timestamp())::boolean AS lapsed
 FROM plans JOIN instances ON instances.org_id = plans.org_id AND instances.id = plans.instance_id
 WHERE plans.org_id = @org_id AND plans.id < @before
-  AND (@part::text = '' OR (@part = 'pending') = (state IN ('open', 'approved') AND plans.expires_at > clock_timestamp()
-    AND NOT ((actor_kind = 'token' AND NOT EXISTS (
-            SELECT FROM tokens t WHERE t.org_id = plans.org_id AND t.id = plans.actor_id
-                AND t.revoked_at IS NULL AND coalesce(t.expires_at > now(), true)))
-        OR (actor_kind = 'grant' AND NOT EXISTS (
-            SELECT FROM grants g WHERE g.org_id = plans.org_id AND g.id = plans.actor_id)))))
+  AND (@part::text = '' OR (@part = 'pending') = (
+    state IN ('open', 'approved') AND plans.expires_at > clock_timestamp() AND plans.id <> ALL(coalesce(@obstructed::uuid[], '{}'))))
 ORDER BY plans.id DESC LIMIT @most;
+
+-- What the pending plans rest on, besides their targets.
+-- name: ListPlanGrounds :many
+SELECT plans.id, plans.scope, plans.actor_kind,
+       EXISTS (SELECT FROM tokens t WHERE t.org_id = plans.org_id AND t.id = plans.actor_id
+           AND t.revoked_at IS NULL AND coalesce(t.expires_at > now(), true))::boolean AS token_live,
+       coalesce((SELECT m.role FROM grants g JOIN memberships m ON m.org_id = g.org_id AND m.person_id = g.person_id
+           WHERE g.org_id = plans.org_id AND g.id = plans.actor_id), '')::text AS grant_role,
+       (CASE WHEN plans.tool = 'add_drop_rule' THEN plans.change ELSE 'null' END)::json AS drop_rule
+FROM plans
+WHERE plans.org_id = @org_id AND plans.state IN ('open', 'approved') AND plans.expires_at > clock_timestamp()
+  AND (sqlc.narg(id)::uuid IS NULL OR plans.id = sqlc.narg(id));
 
 -- name: ListAppliedPlans :many
 SELECT id, tool, scope, actor_name, summary, state, applied_at::timestamptz AS applied_at FROM plans

@@ -263,31 +263,72 @@ func (q *Queries) ListPendingChanges(ctx context.Context, orgID uuid.UUID, insta
 	return items, nil
 }
 
+const listPlanGrounds = `-- name: ListPlanGrounds :many
+SELECT plans.id, plans.scope, plans.actor_kind,
+       EXISTS (SELECT FROM tokens t WHERE t.org_id = plans.org_id AND t.id = plans.actor_id
+           AND t.revoked_at IS NULL AND coalesce(t.expires_at > now(), true))::boolean AS token_live,
+       coalesce((SELECT m.role FROM grants g JOIN memberships m ON m.org_id = g.org_id AND m.person_id = g.person_id
+           WHERE g.org_id = plans.org_id AND g.id = plans.actor_id), '')::text AS grant_role,
+       (CASE WHEN plans.tool = 'add_drop_rule' THEN plans.change ELSE 'null' END)::json AS drop_rule
+FROM plans
+WHERE plans.org_id = $1 AND plans.state IN ('open', 'approved') AND plans.expires_at > clock_timestamp()
+  AND ($2::uuid IS NULL OR plans.id = $2)
+`
+
+type ListPlanGroundsRow struct {
+	ID        uuid.UUID
+	Scope     string
+	ActorKind string
+	TokenLive bool
+	GrantRole string
+	DropRule  []byte
+}
+
+// What the pending plans rest on, besides their targets.
+func (q *Queries) ListPlanGrounds(ctx context.Context, orgID uuid.UUID, iD *uuid.UUID) ([]ListPlanGroundsRow, error) {
+	rows, err := q.db.Query(ctx, listPlanGrounds, orgID, iD)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListPlanGroundsRow
+	for rows.Next() {
+		var i ListPlanGroundsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Scope,
+			&i.ActorKind,
+			&i.TokenLive,
+			&i.GrantRole,
+			&i.DropRule,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listPlans = `-- name: ListPlans :many
 SELECT plans.id, plans.instance_id, instances.name AS instance, tool, scope, actor_kind, actor_id, actor_name, summary,
        state, plans.created_at, plans.expires_at, decided_by, decided_at, reason, applied_at, risks,
-       (plans.expires_at <= clock_timestamp())::boolean AS lapsed,
-       ((actor_kind = 'token' AND NOT EXISTS (
-            SELECT FROM tokens t WHERE t.org_id = plans.org_id AND t.id = plans.actor_id
-                AND t.revoked_at IS NULL AND coalesce(t.expires_at > now(), true)))
-        OR (actor_kind = 'grant' AND NOT EXISTS (
-            SELECT FROM grants g WHERE g.org_id = plans.org_id AND g.id = plans.actor_id)))::boolean AS orphaned
+       (plans.expires_at <= clock_timestamp())::boolean AS lapsed
 FROM plans JOIN instances ON instances.org_id = plans.org_id AND instances.id = plans.instance_id
 WHERE plans.org_id = $1 AND plans.id < $2
-  AND ($3::text = '' OR ($3 = 'pending') = (state IN ('open', 'approved') AND plans.expires_at > clock_timestamp()
-    AND NOT ((actor_kind = 'token' AND NOT EXISTS (
-            SELECT FROM tokens t WHERE t.org_id = plans.org_id AND t.id = plans.actor_id
-                AND t.revoked_at IS NULL AND coalesce(t.expires_at > now(), true)))
-        OR (actor_kind = 'grant' AND NOT EXISTS (
-            SELECT FROM grants g WHERE g.org_id = plans.org_id AND g.id = plans.actor_id)))))
-ORDER BY plans.id DESC LIMIT $4
+  AND ($3::text = '' OR ($3 = 'pending') = (
+    state IN ('open', 'approved') AND plans.expires_at > clock_timestamp() AND plans.id <> ALL(coalesce($4::uuid[], '{}'))))
+ORDER BY plans.id DESC LIMIT $5
 `
 
 type ListPlansParams struct {
-	OrgID  uuid.UUID
-	Before uuid.UUID
-	Part   string
-	Most   int32
+	OrgID      uuid.UUID
+	Before     uuid.UUID
+	Part       string
+	Obstructed []uuid.UUID
+	Most       int32
 }
 
 type ListPlansRow struct {
@@ -309,7 +350,6 @@ type ListPlansRow struct {
 	AppliedAt  *time.Time
 	Risks      []string
 	Lapsed     bool
-	Orphaned   bool
 }
 
 func (q *Queries) ListPlans(ctx context.Context, arg ListPlansParams) ([]ListPlansRow, error) {
@@ -317,6 +357,7 @@ func (q *Queries) ListPlans(ctx context.Context, arg ListPlansParams) ([]ListPla
 		arg.OrgID,
 		arg.Before,
 		arg.Part,
+		arg.Obstructed,
 		arg.Most,
 	)
 	if err != nil {
@@ -345,7 +386,6 @@ func (q *Queries) ListPlans(ctx context.Context, arg ListPlansParams) ([]ListPla
 			&i.AppliedAt,
 			&i.Risks,
 			&i.Lapsed,
-			&i.Orphaned,
 		); err != nil {
 			return nil, err
 		}
@@ -358,12 +398,7 @@ func (q *Queries) ListPlans(ctx context.Context, arg ListPlansParams) ([]ListPla
 }
 
 const lockPlan = `-- name: LockPlan :one
-SELECT plans.org_id, plans.id, plans.instance_id, plans.tool, plans.scope, plans.actor_kind, plans.actor_id, plans.actor_name, plans.arguments_hash, plans.summary, plans.difference, plans.shown, plans.change, plans.state, plans.created_at, plans.expires_at, plans.decided_by, plans.decided_at, plans.reason, plans.applied_at, plans.outcome, plans.risks, plans.team_id, instances.name AS instance, (plans.expires_at <= clock_timestamp())::boolean AS lapsed,
-       ((actor_kind = 'token' AND NOT EXISTS (
-            SELECT FROM tokens t WHERE t.org_id = plans.org_id AND t.id = plans.actor_id
-                AND t.revoked_at IS NULL AND coalesce(t.expires_at > now(), true)))
-        OR (actor_kind = 'grant' AND NOT EXISTS (
-            SELECT FROM grants g WHERE g.org_id = plans.org_id AND g.id = plans.actor_id)))::boolean AS orphaned
+SELECT plans.org_id, plans.id, plans.instance_id, plans.tool, plans.scope, plans.actor_kind, plans.actor_id, plans.actor_name, plans.arguments_hash, plans.summary, plans.difference, plans.shown, plans.change, plans.state, plans.created_at, plans.expires_at, plans.decided_by, plans.decided_at, plans.reason, plans.applied_at, plans.outcome, plans.risks, plans.team_id, instances.name AS instance, (plans.expires_at <= clock_timestamp())::boolean AS lapsed
 FROM plans JOIN instances ON instances.org_id = plans.org_id AND instances.id = plans.instance_id
 WHERE plans.org_id = $1 AND plans.id = $2 FOR UPDATE OF plans
 `
@@ -372,7 +407,6 @@ type LockPlanRow struct {
 	Plan     Plan
 	Instance string
 	Lapsed   bool
-	Orphaned bool
 }
 
 func (q *Queries) LockPlan(ctx context.Context, orgID uuid.UUID, iD uuid.UUID) (LockPlanRow, error) {
@@ -404,7 +438,6 @@ func (q *Queries) LockPlan(ctx context.Context, orgID uuid.UUID, iD uuid.UUID) (
 		&i.Plan.TeamID,
 		&i.Instance,
 		&i.Lapsed,
-		&i.Orphaned,
 	)
 	return i, err
 }

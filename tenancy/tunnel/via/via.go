@@ -12,6 +12,7 @@ import (
 	"example.com/spanglass/internal/suggest"
 	"example.com/spanglass/internal/tunnelwire"
 	"example.com/spanglass/tenancy/db/queries"
+	"example.com/spanglass/tenancy/seen"
 )
 
 // Tunnel refers to one. The zero Tunnel is none, and one without
@@ -81,6 +82,26 @@ func (all Tunnels) Find(name string) (Tunnel, error) {
 		suggest.DidYouMean(name, names), "Make one on the console's Tunnels page, or with spanglass tunnel create."))
 }
 
+// IDs returns those of the tunnels.
+func (all Tunnels) IDs() []uuid.UUID {
+	ids := make([]uuid.UUID, len(all))
+	for i, one := range all {
+		ids[i] = one.ID
+	}
+	return ids
+}
+
+// CheckChosen fails if a form asks for a namesake of the tunnel that it offered, which may lead to another network.
+func (all Tunnels) CheckChosen(ctx context.Context, asked *string) error {
+	if asked == nil {
+		return nil
+	}
+	if found, err := all.Find(*asked); err == nil {
+		return seen.CheckChosen(ctx, "the tunnel of that name", found.ID)
+	}
+	return nil // Choose tells of a name that is unknown
+}
+
 // Choose returns the tunnel that a setting asks for: the stored one if it is nil, and none if it is empty.
 func (all Tunnels) Choose(asked *string, stored Tunnel) (Tunnel, error) {
 	if asked == nil {
@@ -107,6 +128,9 @@ func ChooseForWebhook(
 	ctx context.Context, q *queries.Queries, org uuid.UUID, asked *string, stored Tunnel, keepsURL bool,
 ) (Tunnel, error) {
 	all, err := Read(ctx, q, org)
+	if err == nil {
+		err = all.CheckChosen(ctx, asked)
+	}
 	if err != nil {
 		return Tunnel{}, err
 	}

@@ -1,4 +1,5 @@
-package plan
+// Package stale lets the store of anything that plans rest on end those that its change has made impossible.
+package stale
 
 import (
 	"context"
@@ -11,8 +12,6 @@ import (
 	"example.com/spanglass/internal/mask"
 	"example.com/spanglass/tenancy/db/queries"
 )
-
-const orphanedReason = "the token or app that asked for it has been revoked, or has expired"
 
 // Overtake ends the pending plans of some tools that a change in this transaction has made
 // impossible. obstacle returns what applying one would now fail with, or nil. The plan that makes
@@ -31,7 +30,7 @@ func Overtake[Change any](
 			continue // applying it says what is wrong
 		}
 		if refusal := obstacle(change); refusal != nil {
-			if err := q.OvertakePlan(ctx, org, row.ID, reasonOf(refusal)); err != nil {
+			if err := End(ctx, q, org, row.ID, refusal); err != nil {
 				return err
 			}
 		}
@@ -39,18 +38,7 @@ func Overtake[Change any](
 	return nil
 }
 
-// Refused ends a pending plan if applying it has found that its target changed. It returns refusal.
-func (s *Store) Refused(ctx context.Context, request Request, id uuid.UUID, refusal error) error {
-	if fault.Is(refusal, fault.Conflict) && !fault.From(refusal).Retryable {
-		// If this fails, the plan is refused again for as long as it lasts.
-		_ = s.db.InOrg(ctx, request.Who.Org, func(q *queries.Queries) error {
-			if _, err := s.lockFor(ctx, q, request, id); err != nil {
-				return err
-			}
-			return q.OvertakePlan(ctx, request.Who.Org, id, reasonOf(refusal))
-		})
-	}
-	return refusal
+// End makes a plan stale, if it is still pending, with the refusal as its reason.
+func End(ctx context.Context, q *queries.Queries, org, id uuid.UUID, refusal error) error {
+	return q.OvertakePlan(ctx, org, id, mask.Clean(fault.From(refusal).Message))
 }
-
-func reasonOf(refusal error) string { return mask.Clean(fault.From(refusal).Message) }
