@@ -51,12 +51,12 @@ func (p pages) names(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	var names []string
+	ids := map[string]string{}
 	for _, one := range all {
-		names = append(names, one.Name)
+		ids[one.Name] = one.ID.String()
 	}
 	w.Header().Set("Content-Type", "application/json")
-	return json.MarshalWrite(w, map[string][]string{"names": names})
+	return json.MarshalWrite(w, map[string]any{"ids": ids}, json.Deterministic(true))
 }
 
 func (p pages) named(r *http.Request) (tunnel.Tunnel, error) {

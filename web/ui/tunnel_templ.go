@@ -36,7 +36,7 @@ func tunnelOptions(all via.Tunnels, chosen string) []Option {
 	return options
 }
 
-// TunnelSelect chooses one of the organisation's tunnels by name, or none.
+// TunnelSelect chooses one of the organisation's tunnels by name, or none. Its form must have them among its Offered.
 func TunnelSelect(all via.Tunnels, chosen, help string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context

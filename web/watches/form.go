@@ -24,7 +24,7 @@ import (
 
 // A form is the page that makes a watch, or changes the stored one.
 type form struct {
-	// offered are the instances, teams and destinations that it can name.
+	// offered are the instances, teams, destinations and tunnels that it can name.
 	offered []uuid.UUID
 
 	stored       *watch.Watch

@@ -104,7 +104,7 @@ func (p pages) form(w http.ResponseWriter, r *http.Request, shown form) error {
 	if err != nil {
 		return err
 	}
-	shown.offered = instances.IDs()
+	shown.offered = append(instances.IDs(), shown.tunnels.IDs()...)
 	for _, one := range caller.Teams() {
 		shown.offered = append(shown.offered, one.ID)
 	}

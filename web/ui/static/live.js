@@ -59,8 +59,9 @@ for (const tab of document.querySelectorAll("form[data-stay] .tabs a")) {
 // What was made in another tab can be chosen on coming back, with nothing that was typed here lost.
 for (const select of document.querySelectorAll("select[data-options]")) {
   addEventListener("focus", async () => {
-    for (const name of (await ask(select.dataset.options))?.names ?? []) {
-      if ([...select.options].some((option) => option.value === name)) continue;
+    for (const [name, id] of Object.entries((await ask(select.dataset.options))?.ids ?? {})) {
+      if ([...select.options].some((option) => option.value === name)) continue; // a namesake stays refused
+      select.form.elements.seen_choices.value += ` ${id}`;
       select.add(new Option(name, name));
       if (!select.value && select.form.querySelector("[data-offer]:not([hidden])")) select.value = name;
     }
