@@ -32,7 +32,7 @@ func (h *Handler) callTool(ctx context.Context, request mcp.CallToolRequest) (*m
 
 func (h *Handler) run(ctx context.Context, ex *exchange, arguments jsontext.Value, meta *mcp.Meta) tool.Result {
 	result := h.runner.Run(withTraceContext(ctx, meta), tool.Request{
-		Principal: ex.who, Name: ex.toolName, Arguments: arguments, MaxBytes: ex.maxBytes,
+		Principal: ex.who, Name: ex.toolName, Arguments: arguments, MaxBytes: ex.maxBytes, Sets: ex.sets,
 	})
 	// Some clients show the model only the text, and others only the structured half.
 	ex.replace("content", func(reply []byte) []byte {

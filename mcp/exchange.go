@@ -26,6 +26,8 @@ type exchange struct {
 	who      principal.Principal
 	sets     []string
 	maxBytes int
+	// fullSchemas lists each tool's whole output schema in place of its outline.
+	fullSchemas bool
 	// toolName is the name that the client called.
 	toolName string
 	// unavailable is set by a hook that could not read the database, as hooks cannot fail.
@@ -53,6 +55,10 @@ func (ex *exchange) readOptions(query url.Values, catalog *tool.Catalog) (err er
 		if ex.maxBytes, err = strconv.Atoi(text); err != nil || ex.maxBytes < tool.MinBytes {
 			return fmt.Errorf("max_bytes must be a number from %d to %d, not %.40q", tool.MinBytes, tool.MaxBytes, text)
 		}
+	}
+	schemas := query.Get("schemas")
+	if ex.fullSchemas = schemas == "full"; schemas != "" && !ex.fullSchemas {
+		return fmt.Errorf("schemas must be full or left out, not %.40q", schemas)
 	}
 	return nil
 }

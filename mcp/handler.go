@@ -35,7 +35,7 @@ type Handler struct {
 	modernMembers []byte
 	log           *slog.Logger
 	library       *server.StreamableHTTPServer
-	listings      map[*tool.Tool][]byte
+	listings      map[listingKey][]byte
 	sessions      atomic.Uint64
 }
 

@@ -27,25 +27,36 @@ type annotations struct {
 	OpenWorld   bool `json:"openWorldHint"`
 }
 
+type listingKey struct {
+	tool        *tool.Tool
+	fullSchemas bool
+}
+
 // encodeListings encodes each tool once, so that any caller's list is only a matter of joining them.
-func encodeListings(catalog *tool.Catalog) (map[*tool.Tool][]byte, error) {
-	listings := map[*tool.Tool][]byte{}
+func encodeListings(catalog *tool.Catalog) (map[listingKey][]byte, error) {
+	listings := map[listingKey][]byte{}
 	for _, set := range catalog.Sets() {
 		for _, declared := range set.Tools {
-			encoded, err := encodeListing(declared, declared.FullDescription())
-			if err != nil {
-				return nil, err
+			for _, key := range []listingKey{{declared, false}, {declared, true}} {
+				encoded, err := encodeListing(key, declared.FullDescription())
+				if err != nil {
+					return nil, err
+				}
+				listings[key] = encoded
 			}
-			listings[declared] = encoded
 		}
 	}
 	return listings, nil
 }
 
-func encodeListing(declared *tool.Tool, description string) ([]byte, error) {
+func encodeListing(key listingKey, description string) ([]byte, error) {
+	declared, output := key.tool, key.tool.OutputOutline
+	if key.fullSchemas {
+		output = declared.OutputSchema
+	}
 	return json.Marshal(listing{
 		Name: declared.Name, Description: description,
-		InputSchema: declared.InputSchema, OutputSchema: declared.OutputSchema,
+		InputSchema: declared.InputSchema, OutputSchema: output,
 		Annotations: annotations{ReadOnly: declared.ReadOnly && !declared.SetsPreference, Destructive: !declared.ReadOnly, Idempotent: true},
 	})
 }
@@ -53,13 +64,14 @@ func encodeListing(declared *tool.Tool, description string) ([]byte, error) {
 func (h *Handler) listTools(ctx context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
 	var encoded [][]byte
 	for _, visible := range h.visible(ctx) {
-		encoded = append(encoded, h.listings[visible])
+		key := listingKey{visible, exchangeOf(ctx).fullSchemas}
+		encoded = append(encoded, h.listings[key])
 		// Many clients show a model the tools and not the instructions, so the first tool says it too.
 		if len(encoded) > 1 {
 			continue
 		}
 		if limits := h.limits(ctx); limits != "" {
-			if told, err := encodeListing(visible, visible.FullDescription()+" In every tool: "+limits); err == nil {
+			if told, err := encodeListing(key, visible.FullDescription()+" In every tool: "+limits); err == nil {
 				encoded[0] = told
 			}
 		}

@@ -130,6 +130,7 @@ func TestABadRequestIsExplainedAndTheServerGoesOn(t *testing.T) {
 		{body: call, header: http.Header{"Host": {"evil.test"}}, status: 403, phrase: "Host"},
 		{body: call, query: "toolsets=logz", status: 400, phrase: "logs"},
 		{body: call, query: "max_bytes=lots", status: 400, phrase: "max_bytes"},
+		{body: call, query: "schemas=yes", status: 400, phrase: "schemas must be full"},
 		{body: string(testenv.RPC("tools/dance", args{})), status: 200, phrase: "-32601"},
 		{body: string(testenv.CallBody("list_datasource", nil)), status: 200, phrase: `Did you mean \"list_datasources\"`},
 		{body: string(testenv.CallBody("runner", nil)), status: 200, phrase: "-32602"},

@@ -37,6 +37,7 @@ type Call struct {
 	link     string
 	requests atomic.Int64
 	byCode   bool
+	sets     []string
 	// arguments are the call's once coerced, by their advertised names.
 	arguments map[string]any
 
@@ -87,6 +88,9 @@ func (c *Call) Catalog() *Catalog { return c.runner.config.Catalog }
 
 // Permitted returns every tool that the caller may use, listed or not.
 func (c *Call) Permitted() []*Tool { return c.runner.list(c.access, []string{AllSets}) }
+
+// Listed returns the tools that are in the caller's list.
+func (c *Call) Listed() []*Tool { return c.runner.list(c.access, c.sets) }
 
 // Insight returns the instance in terms of services.
 func (c *Call) Insight() *insight.Reader { return c.runner.insight.Reader(c.access, c.now, &c.Notes) }

@@ -83,6 +83,8 @@ type Request struct {
 	Shown jsontext.Value
 	// MaxBytes replaces DefaultBytes when set.
 	MaxBytes int
+	// Sets are the toolsets that the caller chose to list, or nil for the default list.
+	Sets []string
 	// Operation, if set, is a tool that is in no catalogue. It takes the place of Name.
 	Operation *Tool
 	// Paced makes a call that is over the rate limit wait for its turn, if that comes soon. It is counted
@@ -147,10 +149,10 @@ func (r *Runner) run(ctx context.Context, request Request, parent *Call) Result 
 		runner: r, parent: parent, who: request.Principal, now: r.Now(),
 		budget: min(max(cmp.Or(request.MaxBytes, DefaultBytes), MinBytes), MaxBytes),
 		entry:  audit.NewEntry(request.Principal, unknownTool),
-		tether: request.tether,
+		tether: request.tether, sets: request.Sets,
 	}
 	if parent != nil {
-		call.tether = parent.tether
+		call.tether, call.sets = parent.tether, parent.sets
 	}
 	if request.byCode {
 		call.byCode, call.budget, call.now = true, HostBytes, parent.now

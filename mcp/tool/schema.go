@@ -55,10 +55,24 @@ func (p *properties) MarshalJSONTo(encoder *jsontext.Encoder) error {
 }
 
 // outputSchema describes the envelope around a tool's data. Nothing in it is required, so it admits an error too.
-func outputSchema(data reflect.Type) jsontext.Value {
+func outputSchema(data reflect.Type) *schema {
 	root := schemaOf(reflect.TypeFor[envelope](), nil)
 	root.Properties.schemas[slices.Index(root.Properties.names, "data")] = schemaOf(data, nil)
-	return mustEncode(root)
+	return root
+}
+
+// outline keeps the members of the envelope that a caller must act on, and only names those of its data.
+func (s *schema) outline() *schema {
+	short := &schema{Type: s.Type, Properties: &properties{}}
+	for _, name := range []string{"data", "truncated", "next", "warnings", "hints", "error"} {
+		member := *s.Properties.schemas[slices.Index(s.Properties.names, name)]
+		if name == "data" && member.Properties != nil {
+			member.Description = strings.Join(member.Properties.names, ", ")
+		}
+		member.Properties, member.Required = nil, nil
+		short.add(name, &member, false)
+	}
+	return short
 }
 
 func schemaOf(t reflect.Type, within []reflect.Type) *schema {

@@ -33,6 +33,8 @@ type Spec struct {
 	Scope principal.Scope
 	// AlsoScopes are needed as well.
 	AlsoScopes []principal.Scope
+	// Summary is a few words by which find_tools names the tool among all the others.
+	Summary string
 	// Description says what the tool answers, and when to prefer another. Example is appended to it.
 	Description string
 	// Example is a value of the input struct.
@@ -62,6 +64,8 @@ type Tool struct {
 	ExampleArguments jsontext.Value
 	InputSchema      jsontext.Value
 	OutputSchema     jsontext.Value
+	// OutputOutline is a short schema that admits all that OutputSchema does.
+	OutputOutline jsontext.Value
 
 	params   *params
 	newInput func() any
@@ -93,11 +97,13 @@ func declare[In, Out any](spec Spec, run func(context.Context, *Call, any) (any,
 	}
 	spec.InInstance = spec.InInstance || len(spec.Needs) > 0
 	declared := declareParams(spec, reflect.TypeFor[In]())
+	output := outputSchema(reflect.TypeFor[Out]())
 	return &Tool{
 		Spec: spec, params: declared, run: run,
 		ExampleArguments: declared.example(reflect.ValueOf(example)),
 		InputSchema:      declared.schema(),
-		OutputSchema:     outputSchema(reflect.TypeFor[Out]()),
+		OutputSchema:     mustEncode(output),
+		OutputOutline:    mustEncode(output.outline()),
 		newInput:         func() any { return new(In) },
 	}
 }

@@ -2,6 +2,7 @@ package toolsets_test
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -65,12 +66,15 @@ func TestEveryToolIsDeclaredAsClientsNeed(t *testing.T) {
 		if !snakeCase.MatchString(declared.Name) || declared.Description == "" || len(declared.FullDescription()) >= 1024 || len(declared.InputSchema) >= 5000 {
 			t.Errorf("%s: its name, description or input schema is missing or too long", declared.Name)
 		}
+		if declared.Summary == "" || len(declared.Summary) > 40 {
+			t.Errorf("%s: its summary is missing or over 40 bytes", declared.Name)
+		}
 		for _, param := range declared.Params() {
 			if !snakeCase.MatchString(param.Name) || param.Description == "" {
 				t.Errorf("%s: argument %q is misnamed or not described", declared.Name, param.Name)
 			}
 		}
-		for _, schema := range []jsontext.Value{declared.InputSchema, declared.OutputSchema} {
+		for _, schema := range []jsontext.Value{declared.InputSchema, declared.OutputSchema, declared.OutputOutline} {
 			var root portable
 			if err := json.Unmarshal(schema, &root, json.RejectUnknownMembers(true)); err != nil || root.Type != "object" || root.Properties == nil {
 				t.Errorf("%s: the schema is not a portable object: %v", declared.Name, err)
@@ -97,6 +101,10 @@ func TestTheDefaultListAndTheInstructionsStaySmall(t *testing.T) {
 	if len(listed) > 40 || size >= 36_000 {
 		t.Errorf("the default list has %d tools in %d bytes", len(listed), size)
 	}
+	whole, err := agent.Post(t.Context(), testenv.RPC("tools/list", testenv.Args{}))
+	if t.Logf("tools/list takes %d bytes", len(whole.Body)); err != nil || len(whole.Body) > 49_000 {
+		t.Errorf("that is too many, or it failed: %v", err)
+	}
 	response, err := agent.Post(t.Context(), testenv.RPC("initialize", testenv.Args{"protocolVersion": "2025-11-25"}))
 	if err != nil {
 		t.Fatal(err)
@@ -112,6 +120,48 @@ func TestTheDefaultListAndTheInstructionsStaySmall(t *testing.T) {
 		for _, other := range everyTool() {
 			if other != declared && strings.Contains(other.Name, "_") && slices.Contains(named, other.Name) {
 				t.Errorf("the guide of %s names %s, which the caller may lack", declared.Name, other.Name)
+			}
+		}
+	}
+}
+
+func TestFindToolsNamesEveryToolInLittleSpace(t *testing.T) {
+	t.Parallel()
+	sources := testenv.Sources{}
+	for _, kind := range []datasource.Kind{datasource.Prometheus, datasource.Loki, datasource.Tempo, datasource.OpenNebula} {
+		sources[kind] = "http://ana:hunter2@backend.test"
+	}
+	size := len(testenv.Start(t).Agent(t, sources).Call(t, "find_tools", testenv.Args{}).WantOK(t).Text)
+	if t.Logf("find_tools takes %d bytes", size); size > 5_000 {
+		t.Error("that is too many")
+	}
+}
+
+func TestOutputSchemasAreListedInOutlineOrOnRequestInFull(t *testing.T) {
+	t.Parallel()
+	agent := testenv.Start(t).Agent(t, testenv.Sources{datasource.Prometheus: "http://backend.test"})
+	catalog := tool.NewCatalog(toolsets.All()...)
+	short, full := agent.List(t), agent.With("schemas=full").List(t)
+	if len(short) == 0 || len(short) != len(full) {
+		t.Fatalf("the lists have %d and %d tools", len(short), len(full))
+	}
+	for i, listing := range full {
+		declared, err := catalog.Lookup(listing.Name)
+		if err != nil || !bytes.Equal(listing.OutputSchema, declared.OutputSchema) {
+			t.Errorf("%s is listed in full as %s: %v", listing.Name, listing.OutputSchema, err)
+		}
+		var outline, whole portable
+		if err := errors.Join(json.Unmarshal(short[i].OutputSchema, &outline), json.Unmarshal(listing.OutputSchema, &whole)); err != nil {
+			t.Fatal(err)
+		}
+		for _, name := range []string{"data", "truncated", "next", "warnings", "hints", "error"} {
+			if kept := outline.Properties[name]; kept == nil || kept.Type != whole.Properties[name].Type || kept.Properties != nil {
+				t.Fatalf("the outline of %s has %s as %+v", listing.Name, name, kept)
+			}
+		}
+		for name := range whole.Properties["data"].Properties {
+			if !slices.Contains(strings.Split(outline.Properties["data"].Description, ", "), name) {
+				t.Errorf("the outline of %s does not name data.%s", listing.Name, name)
 			}
 		}
 	}

@@ -18,8 +18,9 @@ import (
 const annotationBytes = 1000
 
 var getAlertConfig = tool.Read(tool.Spec{
-	Name:  "get_alert_config",
-	Needs: alerts.Kinds(),
+	Name:    "get_alert_config",
+	Summary: "Definitions of alert rules",
+	Needs:   alerts.Kinds(),
 	Description: "Finds alert rules and gives their definitions: query, condition, hold time, labels and annotations. " +
 		"Use it to see what is covered, or why a rule fires. For what is firing use list_alerts.",
 	Example: getAlertConfigIn{SearchTerm: "latency", Severity: "critical"},

@@ -13,8 +13,9 @@ import (
 )
 
 var getAlertGroups = tool.Read(tool.Spec{
-	Name:  "get_alert_groups",
-	Needs: alerts.Kinds(),
+	Name:    "get_alert_groups",
+	Summary: "Rule groups and their states",
+	Needs:   alerts.Kinds(),
 	Description: "Lists the groups of alert rules, quiet and empty ones too, with how many rules are in each state. " +
 		"team, tier and label_key match the labels of any rule in a group. For the rules use get_alert_config.",
 	Example: getAlertGroupsIn{Team: "payments"},

@@ -19,8 +19,9 @@ const (
 )
 
 var getAlertRuleState = tool.Read(tool.Spec{
-	Name:  "get_alert_rule_state",
-	Needs: alerts.Kinds(),
+	Name:    "get_alert_rule_state",
+	Summary: "Each rule's timeline, flapping",
+	Needs:   alerts.Kinds(),
 	Description: "Gives each rule's timeline over a window, those that fired first, to see flapping or what fired together. " +
 		"is_firing is 1 if it fired in the step that ends at timestamp; 0 means not seen firing. For each alert's own times use get_alerts.",
 	Example: getAlertRuleStateIn{Window: tool.Window{Start: "-6h", End: "now"}, Step: 15 * time.Minute, LabelFilters: "severity=critical"},

@@ -16,8 +16,9 @@ import (
 const usualWindow, shortestWindow, longestWindow = 15 * time.Minute, time.Minute, 24 * time.Hour
 
 var getAlerts = tool.Read(tool.Spec{
-	Name:  "get_alerts",
-	Needs: alerts.Kinds(),
+	Name:    "get_alerts",
+	Summary: "Alerts that fired, resolved too",
+	Needs:   alerts.Kinds(),
 	Description: "Lists the alerts that fired in the window that ends at a time, resolved ones too: labels, when each began " +
 		"and ended, and whether it was silenced. For the rules as they are now, use list_alerts.",
 	Example: getAlertsIn{Instant: tool.Instant{Time: "-1h"}, Window: time.Hour},

@@ -9,8 +9,9 @@ import (
 )
 
 var getNotificationChannels = tool.Read(tool.Spec{
-	Name:  "get_notification_channels",
-	Needs: alerts.Kinds(),
+	Name:    "get_notification_channels",
+	Summary: "Where alerts can be sent",
+	Needs:   alerts.Kinds(),
 	Description: "Lists where alerts can be sent: each receiver's or contact point's name and types, never its address or " +
 		"settings. list_alerts names the receivers of each firing rule.",
 	Example: getNotificationChannelsIn{},

@@ -19,9 +19,10 @@ const (
 )
 
 var listAlerts = tool.Read(tool.Spec{
-	Name:   "list_alerts",
-	Listed: true,
-	Needs:  alerts.Kinds(),
+	Name:    "list_alerts",
+	Summary: "Alert rules as they are now",
+	Listed:  true,
+	Needs:   alerts.Kinds(),
 	Description: "Lists alert rules as they are now, firing first: labels, value, since when, silences, and the tool and " +
 		"arguments to run next. error: it cannot be evaluated. For the past use get_alerts.",
 	Example: listAlertsIn{State: alerts.Firing},

@@ -21,6 +21,7 @@ const toolPrefix = "tools:"
 
 var execute = tool.Read(tool.Spec{
 	Name:       "execute",
+	Summary:    "Runs Python over large results",
 	Listed:     true,
 	InInstance: true,
 	Outermost:  true,

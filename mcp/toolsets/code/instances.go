@@ -10,6 +10,7 @@ import (
 
 var instances = tool.Read(tool.Spec{
 	Name:           "instances",
+	Summary:        "Lists or chooses your instance",
 	SetsPreference: true,
 	Description: "Lists your instances, or sets the one that tools use when you name none. " +
 		"The default is kept for your credential only, until you change it.",

@@ -14,6 +14,7 @@ const mostSections = 3
 
 var searchReference = tool.Read(tool.Spec{
 	Name:        "search_reference",
+	Summary:     "Query syntax and recipes",
 	Aliases:     []string{"search"},
 	Listed:      true,
 	TakesCode:   true,

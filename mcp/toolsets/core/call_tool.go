@@ -11,6 +11,7 @@ import (
 
 var callTool = tool.Read(tool.Spec{
 	Name:        "call_tool",
+	Summary:     "Runs an unlisted tool",
 	Listed:      true,
 	Outermost:   true,
 	Description: "Runs a read-only tool that is not in your list, and returns its result. find_tools gives names and arguments.",

@@ -2,6 +2,7 @@ package core_test
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -84,13 +85,41 @@ func TestFindToolsRanksWhatWasAskedForFirst(t *testing.T) {
 			t.Errorf("%q found %s, want %s with its schema", query, got, want)
 		}
 	}
-	if all := find(t, agent, ""); len(all) != len(agent.With("toolsets=all").List(t)) {
-		t.Errorf("with no query it names %d tools", len(all))
-	}
 	agent.Call(t, "find_tools", testenv.Args{"query": "xylophone"}).WantNotes(t, "No tool")
 	for _, match := range find(t, agent, "loki_labels") {
 		if strings.HasPrefix(match.Name, "loki_") {
 			t.Errorf("it offers %s to an organisation without Loki", match.Name)
+		}
+	}
+}
+
+func TestFindToolsWithoutAQueryNamesEachToolOnceAndDescribesTheUnlisted(t *testing.T) {
+	t.Parallel()
+	const backend = "http://ana:hunter2@backend.test"
+	agent := testenv.Start(t).Agent(t, testenv.Sources{datasource.Prometheus: backend, datasource.Loki: backend})
+	names := func(agent *testenv.Agent) (names []string) {
+		for _, listing := range agent.List(t) {
+			names = append(names, listing.Name)
+		}
+		return names
+	}
+	all := slices.Sorted(slices.Values(names(agent.With("toolsets=all"))))
+	for _, options := range []string{"", "toolsets=core,logs", "toolsets=all"} {
+		caller := agent.With(options)
+		for _, result := range []testenv.Result{
+			caller.Call(t, "find_tools", testenv.Args{}), caller.Call(t, "call_tool", testenv.Args{"name": "find_tools"}),
+		} {
+			got := testenv.Data[struct {
+				Tools  []found  `json:"tools"`
+				Listed []string `json:"listed"`
+			}](t, result)
+			named := slices.Clone(got.Listed)
+			for _, unlisted := range got.Tools {
+				named = append(named, unlisted.Name)
+			}
+			if slices.Sort(named); !slices.Equal(got.Listed, names(caller)) || !slices.Equal(named, all) {
+				t.Errorf("with %q it gave %s", options, result.Text)
+			}
 		}
 	}
 }

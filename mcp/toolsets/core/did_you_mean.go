@@ -17,6 +17,7 @@ import (
 
 var didYouMean = tool.Read(tool.Spec{
 	Name:        "did_you_mean",
+	Summary:     "Real names near a misspelt one",
 	Listed:      true,
 	Needs:       tool.Needs(datasource.Prometheus, datasource.Loki, datasource.Tempo, datasource.OpenNebula, datasource.Proxmox),
 	Description: "Finds the three real names nearest to a misspelt or partial one. Use it when a name finds nothing.",

@@ -12,8 +12,9 @@ import (
 )
 
 var findTools = tool.Read(tool.Spec{
-	Name:   "find_tools",
-	Listed: true,
+	Name:    "find_tools",
+	Summary: "Searches these tools",
+	Listed:  true,
 	Description: "Searches all the tools that you may use, also those not in your list, and gives their arguments. " +
 		"Without a query it names them all. Run an unlisted one with call_tool.",
 	Example: findToolsIn{Query: "storage capacity"},
@@ -26,7 +27,8 @@ type findToolsIn struct {
 }
 
 type findToolsOut struct {
-	Tools []foundTool `json:"tools"`
+	Tools  []foundTool `json:"tools"`
+	Listed []string    `json:"listed,omitempty" jsonschema:"Without a query, the tools that are in your list already"`
 }
 
 type foundTool struct {
@@ -42,12 +44,8 @@ var fillers = strings.Fields("a all an and are by do find for from get how i in 
 func runFindTools(_ context.Context, call *tool.Call, in findToolsIn) (findToolsOut, error) {
 	var out findToolsOut
 	if in.Query == "" {
-		for _, permitted := range call.Permitted() {
-			summary, _, _ := strings.Cut(permitted.Description, ". ")
-			out.Tools = append(out.Tools, foundTool{Name: permitted.Name, Toolset: call.Catalog().SetOf(permitted), Description: summary})
-		}
 		call.Hint("Search for a tool's name to get its arguments.")
-		return out, nil
+		return everyTool(call), nil
 	}
 	matches := rank(call, in.Query)
 	call.Matched(len(matches))
@@ -65,6 +63,21 @@ func runFindTools(_ context.Context, call *tool.Call, in findToolsIn) (findTools
 	return out, nil
 }
 
+// everyTool only names the tools whose descriptions the caller has already.
+func everyTool(call *tool.Call) (out findToolsOut) {
+	listed := call.Listed()
+	for _, permitted := range call.Permitted() {
+		if slices.Contains(listed, permitted) {
+			out.Listed = append(out.Listed, permitted.Name)
+			continue
+		}
+		out.Tools = append(out.Tools, foundTool{
+			Name: permitted.Name, Toolset: call.Catalog().SetOf(permitted), Description: permitted.Summary,
+		})
+	}
+	return out
+}
+
 // rank returns the permitted tools that match, best first. A tool's exact name matches that tool alone.
 func rank(call *tool.Call, query string) []*tool.Tool {
 	permitted := call.Permitted()
@@ -76,7 +89,7 @@ func rank(call *tool.Call, query string) []*tool.Tool {
 	scores := map[*tool.Tool]int{}
 	for _, candidate := range permitted {
 		inName := words(candidate.Name + " " + strings.Join(candidate.Aliases, " "))
-		inSet, inText := words(call.Catalog().SetOf(candidate)), words(candidate.Description)
+		inSet, inText := words(call.Catalog().SetOf(candidate)), words(candidate.Summary+" "+candidate.Description)
 		for _, word := range wanted[:min(len(wanted), mostWords)] {
 			scores[candidate] += 4*mentions(inName, word) + 2*mentions(inSet, word) + mentions(inText, word)
 		}

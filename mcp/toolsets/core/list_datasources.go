@@ -7,8 +7,9 @@ import (
 )
 
 var listDatasources = tool.Read(tool.Spec{
-	Name:   "list_datasources",
-	Listed: true,
+	Name:    "list_datasources",
+	Summary: "Instances and their backends",
+	Listed:  true,
 	Description: "Lists the instances that you may use (groups of backends that describe one system, such as prod), " +
 		"the kinds of backend in each, and your default. Other tools take one as instance.",
 	Example: listDatasourcesIn{},

@@ -15,6 +15,7 @@ import (
 
 var getDashboard = tool.Read(tool.Spec{
 	Name:        "get_dashboard",
+	Summary:     "A dashboard's definition",
 	Scope:       principal.TelemetryRead,
 	ListedWith:  principal.DashboardsWrite,
 	InInstance:  true,

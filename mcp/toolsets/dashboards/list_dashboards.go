@@ -13,6 +13,7 @@ import (
 
 var listDashboards = tool.Read(tool.Spec{
 	Name:        "list_dashboards",
+	Summary:     "Dashboards stored in Spanglass",
 	Scope:       principal.TelemetryRead,
 	ListedWith:  principal.DashboardsWrite,
 	InInstance:  true,

@@ -17,6 +17,7 @@ import (
 
 var listSnapshots = tool.Read(tool.Spec{
 	Name:        "list_dashboard_snapshots",
+	Summary:     "A dashboard's snapshots",
 	Scope:       principal.TelemetryRead,
 	InInstance:  true,
 	Description: "Lists a dashboard's snapshots, newest first, without their data.",
@@ -25,6 +26,7 @@ var listSnapshots = tool.Read(tool.Spec{
 
 var getSnapshot = tool.Read(tool.Spec{
 	Name:        "get_dashboard_snapshot",
+	Summary:     "One snapshot with its data",
 	Scope:       principal.TelemetryRead,
 	InInstance:  true,
 	Description: "Gets a snapshot: the definition, window, variables and panel data as they were when it was taken.",

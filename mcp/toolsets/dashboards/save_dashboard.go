@@ -18,9 +18,10 @@ import (
 )
 
 var createDashboard = tool.WriteLocal(tool.Spec{
-	Name:   "create_dashboard",
-	Scope:  principal.DashboardsWrite,
-	Listed: true,
+	Name:    "create_dashboard",
+	Summary: "Saves a new dashboard",
+	Scope:   principal.DashboardsWrite,
+	Listed:  true,
 	Description: "Saves a dashboard; the dry run runs each panel. Panel: name, unit, layout {x,y,w,h} 12 wide, " +
 		"visualization {type: timeseries|bar|stat|table|logs|section|markdown, content}, " +
 		"queries [{expr, query_type: promql|log_ql|trace_ql, legend {value}}]. " +
@@ -31,6 +32,7 @@ var createDashboard = tool.WriteLocal(tool.Spec{
 
 var updateDashboard = tool.WriteLocal(tool.Spec{
 	Name:        "update_dashboard",
+	Summary:     "Replaces a dashboard",
 	Scope:       principal.DashboardsWrite,
 	Listed:      true,
 	Description: "Replaces a whole dashboard: send all that get_dashboard gave, changed.",
@@ -39,6 +41,7 @@ var updateDashboard = tool.WriteLocal(tool.Spec{
 
 var deleteDashboard = tool.WriteLocal(tool.Spec{
 	Name:        "delete_dashboard",
+	Summary:     "Deletes a dashboard",
 	Scope:       principal.DashboardsWrite,
 	Listed:      true,
 	Description: "Deletes a dashboard.",

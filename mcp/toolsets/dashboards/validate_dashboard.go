@@ -31,6 +31,7 @@ const (
 
 var validateDashboard = tool.Read(tool.Spec{
 	Name:       "validate_dashboard",
+	Summary:    "Lints a dashboard, runs its panels",
 	Scope:      principal.TelemetryRead,
 	InInstance: true,
 	Description: "Lints a stored or a drafted dashboard and runs each panel, over its time_range or up to 24h. " +

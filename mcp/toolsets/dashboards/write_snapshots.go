@@ -16,6 +16,7 @@ import (
 
 var createSnapshot = tool.WriteLocal(tool.Spec{
 	Name:       "create_dashboard_snapshot",
+	Summary:    "Freezes a dashboard's data",
 	Scope:      principal.DashboardsWrite,
 	AlsoScopes: []principal.Scope{principal.TelemetryRead},
 	Description: "Freezes a dashboard with its data over a window, by default its time_range, " +
@@ -25,6 +26,7 @@ var createSnapshot = tool.WriteLocal(tool.Spec{
 
 var deleteSnapshot = tool.WriteLocal(tool.Spec{
 	Name:        "delete_dashboard_snapshot",
+	Summary:     "Deletes a snapshot",
 	Scope:       principal.DashboardsWrite,
 	Description: "Deletes a snapshot and its data for good.",
 	Example:     deleteSnapshotIn{ID: exampleID},

@@ -12,8 +12,9 @@ import (
 )
 
 var queries = tool.Read(tool.Spec{
-	Name:  "get_database_queries",
-	Needs: tool.Needs(datasource.Tempo),
+	Name:    "get_database_queries",
+	Summary: "Statements ranked by total time",
+	Needs:   tool.Needs(datasource.Tempo),
 	Description: "Groups database calls by statement, with literals removed, and ranks them by total time. " +
 		"A busy window is sampled: for rare slow executions prefer get_database_slow_queries.",
 	Example: queriesIn{callsIn: callsIn{System: "postgresql", Service: "payments"}},

@@ -21,8 +21,9 @@ import (
 )
 
 var serverMetrics = tool.Read(tool.Spec{
-	Name:  "get_database_server_metrics",
-	Needs: tool.Needs(datasource.Prometheus),
+	Name:    "get_database_server_metrics",
+	Summary: "Health of database servers",
+	Needs:   tool.Needs(datasource.Prometheus),
 	Description: "Shows the health of database servers from their usual Prometheus exporter: connections, throughput, " +
 		"cache, memory and replication. For what callers see call get_databases.",
 	Example: serverIn{System: "postgresql"},

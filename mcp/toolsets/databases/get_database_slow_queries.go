@@ -16,8 +16,9 @@ import (
 )
 
 var slowQueries = tool.Read(tool.Spec{
-	Name:  "get_database_slow_queries",
-	Needs: tool.Needs(datasource.Tempo),
+	Name:    "get_database_slow_queries",
+	Summary: "Slowest single executions",
+	Needs:   tool.Needs(datasource.Tempo),
 	Description: "Lists the slowest single executions of database statements, with literals removed and their traces. " +
 		"For what costs most in total call get_database_queries.",
 	Example: slowIn{callsIn: callsIn{System: "postgresql"}, MinDurationMS: 10},

@@ -11,8 +11,9 @@ import (
 )
 
 var getDatabases = tool.Read(tool.Spec{
-	Name:  "get_databases",
-	Needs: tool.Needs(datasource.Tempo),
+	Name:    "get_databases",
+	Summary: "Databases that services call",
+	Needs:   tool.Needs(datasource.Tempo),
 	Description: "Lists the databases that services call, busiest first, with rate, p95, errors and callers, from spans. " +
 		"The window is at most 7 days. For one database's statements call get_database_queries.",
 	Example: databasesIn{Env: "production"},

@@ -15,6 +15,7 @@ import (
 
 var addDropRule = tool.WriteLocal(tool.Spec{
 	Name:        "add_drop_rule",
+	Summary:     "Has collectors drop logs",
 	Listed:      true,
 	Needs:       tool.Needs(datasource.Loki),
 	Scope:       principal.DropRulesWrite,

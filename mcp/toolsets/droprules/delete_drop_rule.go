@@ -13,6 +13,7 @@ import (
 
 var deleteDropRule = tool.WriteLocal(tool.Spec{
 	Name:        "delete_drop_rule",
+	Summary:     "Keeps dropped logs again",
 	Listed:      true,
 	Scope:       principal.DropRulesWrite,
 	AlsoScopes:  []principal.Scope{principal.TelemetryRead},

@@ -9,6 +9,7 @@ import (
 
 var getDropRules = tool.Read(tool.Spec{
 	Name:        "get_drop_rules",
+	Summary:     "Rules that drop logs",
 	Scope:       principal.TelemetryRead,
 	ListedWith:  principal.DropRulesWrite,
 	InInstance:  true,

@@ -20,8 +20,9 @@ const (
 )
 
 var getDashboard = tool.Read(tool.Spec{
-	Name:  "grafana_get_dashboard",
-	Needs: tool.Needs(datasource.Grafana),
+	Name:    "grafana_get_dashboard",
+	Summary: "A dashboard's panels and queries",
+	Needs:   tool.Needs(datasource.Grafana),
 	Description: "Reads a Grafana dashboard: its variables, and every panel with its queries, also those in collapsed rows " +
 		"and tabs. datasources names the tool and instance that run a query once its $variables are replaced.",
 	Example: getDashboardIn{UID: "checkout"},

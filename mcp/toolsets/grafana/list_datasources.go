@@ -11,8 +11,9 @@ import (
 )
 
 var listDatasources = tool.Read(tool.Spec{
-	Name:  "grafana_list_datasources",
-	Needs: tool.Needs(datasource.Grafana),
+	Name:    "grafana_list_datasources",
+	Summary: "Grafana's own datasources",
+	Needs:   tool.Needs(datasource.Grafana),
 	Description: "Lists Grafana's own datasources by name, type and uid, and which instance of Spanglass reads the same data. " +
 		"For what you can query, use list_datasources.",
 	Example: listIn{},

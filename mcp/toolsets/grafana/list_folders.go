@@ -12,8 +12,9 @@ import (
 )
 
 var listFolders = tool.Read(tool.Spec{
-	Name:  "grafana_list_folders",
-	Needs: tool.Needs(datasource.Grafana),
+	Name:    "grafana_list_folders",
+	Summary: "Grafana's folder tree",
+	Needs:   tool.Needs(datasource.Grafana),
 	Description: "Lists Grafana's folder tree, each folder after its parent. " +
 		"For the dashboards in one, pass its uid to grafana_search_dashboards.",
 	Example: listIn{},

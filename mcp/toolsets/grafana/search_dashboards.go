@@ -20,6 +20,7 @@ const (
 
 var searchDashboards = tool.Read(tool.Spec{
 	Name:    "grafana_search_dashboards",
+	Summary: "Finds dashboards in Grafana",
 	Aliases: []string{"grafana_list_folder_dashboards"},
 	Needs:   tool.Needs(datasource.Grafana),
 	Description: "Finds dashboards in Grafana by title, folder or tag. Pass a uid to grafana_get_dashboard to see the queries " +

@@ -20,6 +20,7 @@ import (
 
 var executeVMCommand = tool.WriteRemote(tool.Spec{
 	Name:       "execute_vm_command",
+	Summary:    "Runs a command in a VM",
 	Listed:     true,
 	Needs:      needsPlatform,
 	Scope:      principal.InfraExec,

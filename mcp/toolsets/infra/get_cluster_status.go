@@ -16,8 +16,9 @@ import (
 const mostProblemsAType = 10
 
 var getClusterStatus = tool.Read(tool.Spec{
-	Name:  "get_cluster_status",
-	Needs: needsPlatform,
+	Name:    "get_cluster_status",
+	Summary: "Health of the VM platform",
+	Needs:   needsPlatform,
 	Description: "Sums up the virtualisation platform: version, quorum, nodes and guests by state, CPU and memory of " +
 		"the nodes that are up, and every node, guest, datastore, network, image and quota with a problem. Start here.",
 	Example: getClusterStatusIn{},

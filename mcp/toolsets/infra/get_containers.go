@@ -7,8 +7,9 @@ import (
 )
 
 var getContainers = tool.Read(tool.Spec{
-	Name:  "get_containers",
-	Needs: needsPlatform,
+	Name:    "get_containers",
+	Summary: "LXC containers",
+	Needs:   needsPlatform,
 	Description: "Lists the platform's system containers (LXC; not Docker or Kubernetes) with state, node, size, " +
 		"current use and addresses. get_vm gives the detail of one.",
 	Example: guestsIn{SortBy: "memory"},

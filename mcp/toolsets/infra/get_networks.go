@@ -12,8 +12,9 @@ import (
 const mostRangesANetwork = 8
 
 var getNetworks = tool.Read(tool.Spec{
-	Name:  "get_networks",
-	Needs: needsPlatform,
+	Name:    "get_networks",
+	Summary: "Virtual networks and leases",
+	Needs:   needsPlatform,
 	Description: "Lists virtual networks, failed and exhausted ones first: state, bridge, VLAN, address ranges, and " +
 		"leases used and free. To find who holds an address, pass it to get_vm.",
 	Example: byNameIn{Name: "public"},

@@ -17,8 +17,9 @@ const (
 )
 
 var getNodeStatus = tool.Read(tool.Spec{
-	Name:  "get_node_status",
-	Needs: needsPlatform,
+	Name:    "get_node_status",
+	Summary: "One hypervisor node in detail",
+	Needs:   needsPlatform,
 	Description: "Shows one hypervisor node: allocation, use over the window, its storage, and its guests ranked by " +
 		"their use in the window. Finds the guest that saturates a node.",
 	Example: getNodeStatusIn{Node: "kvm-1"},

@@ -13,9 +13,10 @@ import (
 )
 
 var getNodes = tool.Read(tool.Spec{
-	Name:   "get_nodes",
-	Listed: true,
-	Needs:  needsPlatform,
+	Name:    "get_nodes",
+	Summary: "Hypervisor nodes and their load",
+	Listed:  true,
+	Needs:   needsPlatform,
 	Description: "Lists hypervisor nodes, down ones first, then the busiest: state, and CPU and memory allocated to " +
 		"guests against measured use. For a node's history and heaviest guests use get_node_status; " +
 		"for all that is wrong, get_cluster_status.",

@@ -16,8 +16,9 @@ const (
 )
 
 var getStorage = tool.Read(tool.Spec{
-	Name:  "get_storage",
-	Needs: needsPlatform,
+	Name:    "get_storage",
+	Summary: "Datastores, fullest first",
+	Needs:   needsPlatform,
 	Description: "Lists the platform's datastores with capacity and use, fullest first. One that is local to each node " +
 		"has its figures by node. Several may share one file system, so do not add them up.",
 	Example: byNameIn{},

@@ -15,9 +15,10 @@ const mostPlacements = 10
 const mostSnapshots = 10
 
 var getVM = tool.Read(tool.Spec{
-	Name:   "get_vm",
-	Listed: true,
-	Needs:  needsPlatform,
+	Name:    "get_vm",
+	Summary: "One VM or container in detail",
+	Listed:  true,
+	Needs:   needsPlatform,
 	Description: "Shows one VM or container: state, why it is pending or who stopped it, disks, NICs, backups, " +
 		"CPU, memory and I/O over the window, where it has run, and the services on it.",
 	Example: getVMIn{VMID: "web-1"},

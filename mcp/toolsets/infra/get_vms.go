@@ -11,9 +11,10 @@ import (
 )
 
 var getVMs = tool.Read(tool.Spec{
-	Name:   "get_vms",
-	Listed: true,
-	Needs:  needsPlatform,
+	Name:    "get_vms",
+	Summary: "Virtual machines",
+	Listed:  true,
+	Needs:   needsPlatform,
 	Description: "Lists virtual machines with state, node, size, current use and addresses, and counts them by state. " +
 		"For one VM's detail use get_vm; for LXC guests, get_containers.",
 	Example: guestsIn{State: "failed"},

@@ -17,6 +17,7 @@ import (
 
 var correlate = tool.Read(tool.Spec{
 	Name: "correlate", Listed: true, Needs: tool.Needs(datasource.Loki, datasource.Tempo),
+	Summary:     "Times, traces and services of matches",
 	Description: "Turns a filter on logs or spans into its frame: when the matches happened, their traces and their services.",
 	Example: correlateIn{Expand: []string{"traces", "peers"}, Where: []tool.Object{
 		tool.Object(`{"attr":"service.name","eq":"payments"}`), tool.Object(`{"field":"severity_number","gte":17}`),

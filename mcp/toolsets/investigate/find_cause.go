@@ -14,9 +14,10 @@ import (
 )
 
 var investigate = tool.Read(tool.Spec{
-	Name:   "investigate",
-	Listed: true,
-	Needs:  tool.Needs(datasource.Prometheus, datasource.Loki, datasource.Tempo),
+	Name:    "investigate",
+	Summary: "Finds an incident's cause",
+	Listed:  true,
+	Needs:   tool.Needs(datasource.Prometheus, datasource.Loki, datasource.Tempo),
 	Description: "Call this first when something is wrong. Ranks the services where the trouble starts, " +
 		"with the pod, version or dependency, and evidence to rerun.",
 	Example:  investigateIn{Service: "checkout"},

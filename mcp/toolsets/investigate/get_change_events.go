@@ -17,6 +17,7 @@ import (
 
 var getChangeEvents = tool.Read(tool.Spec{
 	Name: "get_change_events", Listed: true, InInstance: true, Scope: principal.TelemetryRead,
+	Summary: "Deploys and other changes",
 	Description: "Lists what changed, newest first: reported deploys, rollouts and rollbacks seen in telemetry or log lines, " +
 		"Grafana annotations, VM migrations and applied plans.",
 	Example: changeEventsIn{ServiceName: "payments"},

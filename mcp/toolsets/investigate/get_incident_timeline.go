@@ -26,6 +26,7 @@ const longestTimeline = 7 * 24 * time.Hour
 
 var getIncidentTimeline = tool.Read(tool.Spec{
 	Name:        "get_incident_timeline",
+	Summary:     "Incidents of a day or a week",
 	Listed:      true,
 	Needs:       tool.Needs(datasource.Prometheus, datasource.Loki, datasource.Tempo),
 	Description: "Lists the incidents of a day or a week, oldest first: where each started, when it ended, and the release near it.",

@@ -16,6 +16,7 @@ import (
 
 var listInvestigations = tool.Read(tool.Spec{
 	Name: "list_investigations", InInstance: true, Scope: principal.TelemetryRead, ListedIfRoom: true,
+	Summary:     "Alerts investigated as they fired",
 	Description: "Lists the alerts that were sent to Spanglass and investigated as they fired, newest first, with each one's suspect.",
 	Example:     listKeptIn{Service: "payments"},
 	Lookback:    7 * 24 * time.Hour,
@@ -23,6 +24,7 @@ var listInvestigations = tool.Read(tool.Spec{
 
 var getInvestigation = tool.Read(tool.Spec{
 	Name: "get_investigation", InInstance: true, Scope: principal.TelemetryRead, ListedIfRoom: true,
+	Summary: "What was found for one alert",
 	Description: "Returns what investigate found when an alert fired, with the alert's annotations and runbook. " +
 		"For how things stand now, call investigate.",
 	Example: getKeptIn{ID: "019c42ef-7b10-7c55-8a6e-3d1f0b9a2c44"},

@@ -20,8 +20,9 @@ import (
 )
 
 var queryRecords = tool.Read(tool.Spec{
-	Name:  "query_records",
-	Needs: tool.Needs(datasource.Loki, datasource.Tempo),
+	Name:    "query_records",
+	Summary: "Logs or spans with all attributes",
+	Needs:   tool.Needs(datasource.Loki, datasource.Tempo),
 	Description: "Lists log records or spans, newest first, with their own, their resource's and their events' attributes " +
 		"merged in. One filter serves both signals. To count or group, use get_logs or get_traces.",
 	Example: recordsIn{Signal: "logs", Where: []tool.Object{

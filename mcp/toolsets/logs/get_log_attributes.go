@@ -19,6 +19,7 @@ import (
 
 var getLogAttributes = tool.Read(tool.Spec{
 	Name:     "get_log_attributes",
+	Summary:  "Fields to filter logs by",
 	Aliases:  []string{"get_log_attributes_for_pipeline"},
 	Needs:    tool.Needs(datasource.Loki),
 	Lookback: 15 * time.Minute,

@@ -17,6 +17,7 @@ import (
 
 var logPatterns = tool.Read(tool.Spec{
 	Name:        "get_log_patterns",
+	Summary:     "Log templates, new ones first",
 	Listed:      true,
 	Needs:       tool.Needs(datasource.Loki),
 	Description: "Groups logs into templates with counts, new and surging ones first. Prefer it to reading many lines.",

@@ -15,6 +15,7 @@ import (
 
 var getLogs = tool.Read(tool.Spec{
 	Name:     "get_logs",
+	Summary:  "Filters and counts logs without LogQL",
 	Needs:    tool.Needs(datasource.Loki),
 	Lookback: 5 * time.Minute,
 	Description: "Filters, parses and aggregates logs with a JSON pipeline instead of LogQL: lines newest first, or rows. " +

@@ -13,9 +13,10 @@ import (
 )
 
 var labelValues = tool.Read(tool.Spec{
-	Name:   "loki_label_values",
-	Listed: true,
-	Needs:  tool.Needs(datasource.Loki),
+	Name:    "loki_label_values",
+	Summary: "Values of a stream label",
+	Listed:  true,
+	Needs:   tool.Needs(datasource.Loki),
 	Description: "Lists the values of one stream label; Loki may add some from outside the window. " +
 		"Call loki_labels first if the label is a guess.",
 	Example: labelValuesIn{Label: "service_name"},

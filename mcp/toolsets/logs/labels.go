@@ -13,9 +13,10 @@ import (
 )
 
 var labels = tool.Read(tool.Spec{
-	Name:   "loki_labels",
-	Listed: true,
-	Needs:  tool.Needs(datasource.Loki),
+	Name:    "loki_labels",
+	Summary: "Loki's stream labels",
+	Listed:  true,
+	Needs:   tool.Needs(datasource.Loki),
 	Description: "Lists Loki's stream labels: the only names that work inside a {selector}. " +
 		"Metadata such as trace_id is not listed; filter on it after the selector.",
 	Example: labelsIn{Query: `{service_name="payments"}`},

@@ -15,9 +15,10 @@ import (
 )
 
 var queryRange = tool.Read(tool.Spec{
-	Name:   "loki_query_range",
-	Listed: true,
-	Needs:  tool.Needs(datasource.Loki),
+	Name:    "loki_query_range",
+	Summary: "Runs LogQL",
+	Listed:  true,
+	Needs:   tool.Needs(datasource.Loki),
 	Description: "Runs LogQL: lines merged by time, or series for a metric query. " +
 		"To count, use sum(count_over_time(...)). Scans 7d at most.",
 	Example: queryRangeIn{Query: `{service_name="payments"} |~ "(?i)error"`},

@@ -18,6 +18,7 @@ import (
 
 var serviceLogs = tool.Read(tool.Spec{
 	Name:        "get_service_logs",
+	Summary:     "A service's newest log lines",
 	Listed:      true,
 	Needs:       tool.Needs(datasource.Loki),
 	Description: "A service's newest log lines, in any format. Needs no LogQL.",

@@ -18,6 +18,7 @@ import (
 
 var logVolume = tool.Read(tool.Spec{
 	Name:       "get_log_volume",
+	Summary:    "Who logs most, and its growth",
 	Needs:      tool.Needs(datasource.Loki),
 	ListedWith: principal.DropRulesWrite,
 	Description: "Ranks services, or the values of any labels, by the bytes and lines that they logged, with growth " +

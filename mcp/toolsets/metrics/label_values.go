@@ -10,9 +10,10 @@ import (
 )
 
 var labelValues = tool.Read(tool.Spec{
-	Name:   "prometheus_label_values",
-	Listed: true,
-	Needs:  tool.Needs(datasource.Prometheus),
+	Name:    "prometheus_label_values",
+	Summary: "Values of a metric label",
+	Listed:  true,
+	Needs:   tool.Needs(datasource.Prometheus),
 	Description: "Lists the values of one metric label, such as the jobs or pods to filter by. " +
 		"May include some from a few hours outside the window.",
 	Example: labelValuesIn{Label: "job", labelsIn: labelsIn{Match: []string{"up"}}},

@@ -16,8 +16,9 @@ import (
 const mostNames = 100_000
 
 var labels = tool.Read(tool.Spec{
-	Name:  "prometheus_labels",
-	Needs: tool.Needs(datasource.Prometheus),
+	Name:    "prometheus_labels",
+	Summary: "Label names of metrics",
+	Needs:   tool.Needs(datasource.Prometheus),
 	Description: "Lists label names, to learn what a metric can be filtered or grouped by. " +
 		"May include some from a few hours outside the window.",
 	Example: labelsIn{Match: []string{"http_requests_total"}},

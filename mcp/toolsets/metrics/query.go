@@ -16,6 +16,7 @@ import (
 
 var query = tool.Read(tool.Spec{
 	Name:    "prometheus_query",
+	Summary: "PromQL at one instant",
 	Aliases: []string{"prometheus_instant_query"},
 	Listed:  true,
 	Needs:   tool.Needs(datasource.Prometheus),

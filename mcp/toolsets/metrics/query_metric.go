@@ -24,8 +24,9 @@ import (
 )
 
 var queryMetric = tool.Read(tool.Spec{
-	Name:  "query_metric",
-	Needs: tool.Needs(datasource.Prometheus),
+	Name:    "query_metric",
+	Summary: "Charts a metric without PromQL",
+	Needs:   tool.Needs(datasource.Prometheus),
 	Description: "Charts one metric without PromQL, by its type: a counter's rate per second, a histogram's quantile, " +
 		"a gauge's value. For ratios or anything else, use prometheus_query_range.",
 	Example: queryMetricIn{

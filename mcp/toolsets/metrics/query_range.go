@@ -14,6 +14,7 @@ import (
 
 var queryRange = tool.Read(tool.Spec{
 	Name:    "prometheus_query_range",
+	Summary: "PromQL over a time range",
 	Aliases: []string{"prometheus_range_query"},
 	Listed:  true,
 	Needs:   tool.Needs(datasource.Prometheus),

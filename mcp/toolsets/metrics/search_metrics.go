@@ -17,6 +17,7 @@ import (
 
 var searchMetrics = tool.Read(tool.Spec{
 	Name:        "prometheus_search_metrics",
+	Summary:     "Metric names, types and help",
 	Aliases:     []string{"list_metrics"},
 	Guide:       "Find a metric's name with prometheus_search_metrics before you query it.",
 	Listed:      true,

@@ -17,8 +17,9 @@ import (
 const mostSeries = 10_000
 
 var listSeries = tool.Read(tool.Spec{
-	Name:  "prometheus_series",
-	Needs: tool.Needs(datasource.Prometheus),
+	Name:    "prometheus_series",
+	Summary: "Label sets that match a selector",
+	Needs:   tool.Needs(datasource.Prometheus),
 	Description: "Lists the label sets that match a selector, without values, to see which labels occur together. " +
 		"May include some from a few hours outside the window. For one label use prometheus_label_values.",
 	Example: seriesIn{Match: []string{`up{job="payments"}`}},

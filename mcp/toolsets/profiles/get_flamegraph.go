@@ -19,8 +19,9 @@ const (
 )
 
 var getFlamegraph = tool.Read(tool.Spec{
-	Name:  "get_flamegraph",
-	Needs: needsPyroscope,
+	Name:    "get_flamegraph",
+	Summary: "A profile as a tree of calls",
+	Needs:   needsPyroscope,
 	Description: "Returns a service's profile as a tree of calls, the heaviest first: who calls the code that costs. " +
 		"For which functions cost, get_top_functions is smaller.",
 	Example: flamegraphIn{selection: selection{ServiceName: "checkout"}},

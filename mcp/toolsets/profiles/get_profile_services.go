@@ -14,6 +14,7 @@ const mostTypes = 60
 
 var getProfileServices = tool.Read(tool.Spec{
 	Name:        "get_profile_services",
+	Summary:     "Services that have profiles",
 	Needs:       needsPyroscope,
 	Description: "Lists the services that have continuous profiles, and which types of profile each has.",
 	Example:     servicesIn{},

@@ -20,8 +20,9 @@ const (
 )
 
 var getProfileSummary = tool.Read(tool.Spec{
-	Name:  "get_profile_summary",
-	Needs: needsPyroscope,
+	Name:    "get_profile_summary",
+	Summary: "A profile's costs and what grew",
+	Needs:   needsPyroscope,
 	Description: "Sums up a service's profile: how much it used, the costliest functions and stack, common causes such " +
 		"as garbage collection, and which functions grew since the window before. Start here.",
 	Example: summaryIn{selection: selection{ServiceName: "checkout"}},

@@ -8,8 +8,9 @@ import (
 )
 
 var getTopFunctions = tool.Read(tool.Spec{
-	Name:  "get_top_functions",
-	Needs: needsPyroscope,
+	Name:    "get_top_functions",
+	Summary: "A profile's costliest functions",
+	Needs:   needsPyroscope,
 	Description: "Ranks the functions of a service's profile by the CPU, memory or time spent in their own code. " +
 		"For the calls that lead there use get_flamegraph.",
 	Example: topFunctionsIn{selection: selection{ServiceName: "checkout", ProfileType: "alloc"}},

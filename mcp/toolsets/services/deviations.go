@@ -17,8 +17,9 @@ import (
 )
 
 var deviations = tool.Read(tool.Spec{
-	Name:  "get_apm_service_deviations",
-	Needs: tool.Needs(datasource.Prometheus, datasource.Tempo),
+	Name:    "get_apm_service_deviations",
+	Summary: "Services that differ from a baseline",
+	Needs:   tool.Needs(datasource.Prometheus, datasource.Tempo),
 	Description: "Compares each service's errors, latency and throughput with a baseline, and reports only what " +
 		"changed beyond normal variation, with the operations behind it. A caller of a failing service regresses too.",
 	Example: deviationsIn{Window: tool.Window{Start: "-15m"}},

@@ -9,8 +9,9 @@ import (
 )
 
 var serviceEnvironments = tool.Read(tool.Spec{
-	Name:  "get_service_environments",
-	Needs: tool.Needs(datasource.Prometheus, datasource.Loki, datasource.Tempo),
+	Name:    "get_service_environments",
+	Summary: "Environments, such as production",
+	Needs:   tool.Needs(datasource.Prometheus, datasource.Loki, datasource.Tempo),
 	Description: "Lists the environments, such as production, of one service or of all, each with the signals that " +
 		"name it. Other tools take one as env.",
 	Example: serviceEnvironmentsIn{ServiceName: "payments"},

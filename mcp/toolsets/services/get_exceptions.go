@@ -18,9 +18,10 @@ import (
 )
 
 var getExceptions = tool.Read(tool.Spec{
-	Name:   "get_exceptions",
-	Listed: true,
-	Needs:  tool.Needs(datasource.Tempo),
+	Name:    "get_exceptions",
+	Summary: "Exceptions by type and service",
+	Listed:  true,
+	Needs:   tool.Needs(datasource.Tempo),
 	Description: "Counts the exceptions on spans by type and service, beside the window before, " +
 		"with a message template and a trace.",
 	Example: exceptionsIn{Service: "payments"},

@@ -18,6 +18,7 @@ import (
 
 var sloStatus = tool.Read(tool.Spec{
 	Name:        "get_slo_status",
+	Summary:     "Error budget and burn rates",
 	Listed:      true,
 	Needs:       tool.Needs(datasource.Prometheus, datasource.Tempo),
 	Description: "Gives a service's availability, error budget left and burn rates against a target.",

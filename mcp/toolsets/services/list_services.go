@@ -12,6 +12,7 @@ import (
 
 var listServices = tool.Read(tool.Spec{
 	Name:        "list_services",
+	Summary:     "Services and their signals",
 	Listed:      true,
 	Needs:       tool.Needs(datasource.Prometheus, datasource.Loki, datasource.Tempo),
 	Description: "Lists the services, each with the signals that it has: metrics, logs, traces. Other tools take a name as service_name.",

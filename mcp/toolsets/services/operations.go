@@ -12,8 +12,9 @@ import (
 )
 
 var operationsSummary = tool.Read(tool.Spec{
-	Name:  "get_service_operations_summary",
-	Needs: tool.Needs(datasource.Prometheus, datasource.Tempo),
+	Name:    "get_service_operations_summary",
+	Summary: "A service's endpoints and calls",
+	Needs:   tool.Needs(datasource.Prometheus, datasource.Tempo),
 	Description: "Lists one service's endpoints, database calls, messaging and outgoing calls, each with its rate, " +
 		"errors and latency, the busiest first. For the statements themselves, use get_database_queries.",
 	Example: operationsIn{ServiceName: "checkout"},

@@ -14,8 +14,9 @@ import (
 )
 
 var performance = tool.Read(tool.Spec{
-	Name:  "get_service_performance_details",
-	Needs: tool.Needs(datasource.Prometheus, datasource.Tempo),
+	Name:    "get_service_performance_details",
+	Summary: "A service's latency, errors and Apdex",
+	Needs:   tool.Needs(datasource.Prometheus, datasource.Tempo),
 	Description: "Gives one service's throughput, error rate, latency percentiles, Apdex and availability, and its " +
 		"slowest and most failing operations. To compare with an earlier time, use get_apm_service_deviations.",
 	Example: performanceIn{ServiceName: "payments"},

@@ -20,8 +20,9 @@ import (
 )
 
 var profile = tool.Read(tool.Spec{
-	Name:  "get_service_profile",
-	Needs: tool.Needs(datasource.Prometheus, datasource.Loki, datasource.Tempo),
+	Name:    "get_service_profile",
+	Summary: "A service's signals and runtime",
+	Needs:   tool.Needs(datasource.Prometheus, datasource.Loki, datasource.Tempo),
 	Description: "Describes one service before you query it: its signals, runtime, environments, log format, " +
 		"callers and dependencies, and what its telemetry lacks.",
 	Example: profileIn{ServiceName: "payments"},

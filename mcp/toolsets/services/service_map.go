@@ -13,6 +13,7 @@ import (
 
 var serviceMap = tool.Read(tool.Spec{
 	Name:        "service_map",
+	Summary:     "Who calls whom",
 	Aliases:     []string{"get_service_dependency_graph"},
 	Listed:      true,
 	Needs:       tool.Needs(datasource.Prometheus, datasource.Tempo),

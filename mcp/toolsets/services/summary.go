@@ -12,6 +12,7 @@ import (
 
 var summary = tool.Read(tool.Spec{
 	Name:        "get_service_summary",
+	Summary:     "Ranks services by errors or latency",
 	Listed:      true,
 	Needs:       tool.Needs(datasource.Prometheus, datasource.Tempo),
 	Description: "Ranks services by requests, errors or latency, from whichever metrics or traces exist.",

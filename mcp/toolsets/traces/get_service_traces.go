@@ -20,8 +20,9 @@ import (
 )
 
 var serviceTraces = tool.Read(tool.Spec{
-	Name:  "get_service_traces",
-	Needs: tool.Needs(datasource.Tempo),
+	Name:    "get_service_traces",
+	Summary: "A service's newest traces",
+	Needs:   tool.Needs(datasource.Tempo),
 	Description: "Lists the newest traces that a service took part in, or one trace by its id, each with the service's " +
 		"first span. To filter by status or duration call tempo_search; for all of one trace, get_trace.",
 	Example: serviceTracesIn{Service: "payments", Limit: 5},

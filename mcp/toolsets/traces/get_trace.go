@@ -20,6 +20,7 @@ import (
 
 var getTrace = tool.Read(tool.Spec{
 	Name:    "get_trace",
+	Summary: "Explains one trace",
 	Aliases: []string{"tempo_get_trace", "get_trace_waterfall"},
 	Listed:  true,
 	Needs:   tool.Needs(datasource.Tempo),

@@ -21,6 +21,7 @@ import (
 
 var attributeDeviations = tool.Read(tool.Spec{
 	Name:     "get_trace_attribute_deviations",
+	Summary:  "What sets failed or slow requests apart",
 	Needs:    tool.Needs(datasource.Tempo),
 	Lookback: 15 * time.Minute,
 	Description: "Finds what sets a service's failed, slow or recent requests apart from the rest: the pod, version, route " +

@@ -14,6 +14,7 @@ import (
 
 var getTraceAttributeValues = tool.Read(tool.Spec{
 	Name:        "get_trace_attribute_values",
+	Summary:     "Values of a span attribute",
 	Needs:       tool.Needs(datasource.Tempo),
 	Lookback:    15 * time.Minute,
 	Description: "Lists the values of one span attribute. Use it before guessing a value in a filter.",

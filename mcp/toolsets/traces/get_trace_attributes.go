@@ -17,6 +17,7 @@ import (
 
 var getTraceAttributes = tool.Read(tool.Spec{
 	Name:     "get_trace_attributes",
+	Summary:  "Attributes to filter spans by",
 	Aliases:  []string{"get_trace_attributes_for_pipeline"},
 	Needs:    tool.Needs(datasource.Tempo),
 	Lookback: 15 * time.Minute,

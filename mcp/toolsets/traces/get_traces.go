@@ -12,8 +12,9 @@ import (
 )
 
 var getTraces = tool.Read(tool.Spec{
-	Name:  "get_traces",
-	Needs: tool.Needs(datasource.Tempo),
+	Name:    "get_traces",
+	Summary: "Filters and counts spans without TraceQL",
+	Needs:   tool.Needs(datasource.Tempo),
 	Description: "Filters and aggregates spans with a JSON pipeline instead of TraceQL: traces newest first, or rows. " +
 		"Fields: ServiceName, SpanName, SpanKind, StatusCode, StatusMessage, Duration (ns), TraceId, SpanId, ParentSpanId, " +
 		"attributes['k'], resources['k'], events['k']; get_trace_attributes lists them. Conditions hold on one span.",

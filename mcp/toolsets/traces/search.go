@@ -17,9 +17,10 @@ import (
 )
 
 var search = tool.Read(tool.Spec{
-	Name:   "tempo_search",
-	Listed: true,
-	Needs:  tool.Needs(datasource.Tempo),
+	Name:    "tempo_search",
+	Summary: "Finds traces",
+	Listed:  true,
+	Needs:   tool.Needs(datasource.Tempo),
 	Description: "Finds traces, newest first, with their failed services. " +
 		"End the query with | select(span.x) to see spans, or | rate() for series.",
 	Example: searchIn{Query: "{status=error}", Service: "payments"},

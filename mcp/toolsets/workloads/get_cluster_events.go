@@ -14,6 +14,7 @@ import (
 
 var getClusterEvents = tool.Read(tool.Spec{
 	Name: "get_cluster_events", Needs: needsCluster, ListedIfRoom: true,
+	Summary:     "Kubernetes events",
 	Description: "Lists Kubernetes events, latest first, with like ones folded.",
 	Example:     eventsIn{Namespace: "shop"},
 }, runGetClusterEvents)

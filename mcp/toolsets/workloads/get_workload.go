@@ -18,6 +18,7 @@ import (
 
 var getWorkload = tool.Read(tool.Spec{
 	Name: "get_workload", Needs: needsCluster, ListedIfRoom: true,
+	Summary:     "A workload's rollouts and pods",
 	Description: "Shows one Kubernetes workload: its rollouts, its pods with their last exits and limits, its autoscaler and events.",
 	Example:     workloadIn{Name: "payments"},
 }, runGetWorkload)

@@ -15,6 +15,7 @@ import (
 
 var getWorkloads = tool.Read(tool.Spec{
 	Name: "get_workloads", Needs: needsCluster, ListedIfRoom: true,
+	Summary:     "Kubernetes workloads and problems",
 	Description: "Lists Kubernetes workloads, those with a problem first: OOM kills, crash loops, image pulls, pending pods.",
 	Example:     workloadsIn{State: "problem"},
 }, runGetWorkloads)
