@@ -1,4 +1,5 @@
 # Build from the repository's root: docker build -f deploy/Dockerfile -t spanglass .
+# Only stages on the builder's own platform run anything, so --platform linux/arm64 needs no emulator.
 
 FROM --platform=$BUILDPLATFORM golang:1.26-bookworm AS build
 WORKDIR /src
@@ -13,15 +14,18 @@ RUN go build -trimpath -ldflags "-s -w -X example.com/spanglass/internal/version
 FROM build AS build-demo
 RUN go build -trimpath -o /out/ ./dev/demo/cmd/load
 
-FROM node:22-bookworm-slim AS worker
-COPY dev/scripts/need /src/dev/scripts/need
-RUN SPANGLASS_TOOLS=/tools /src/dev/scripts/need monty
+FROM --platform=$BUILDPLATFORM node:22-bookworm-slim AS worker
+COPY dev/scripts/fetch-worker /
+ARG TARGETARCH
+# Status 3 says that there is no worker for this platform. All but code mode works without one.
+RUN mkdir /out && { /fetch-worker "linux/$TARGETARCH" /out || [ $? = 3 ]; }
 
 # The code worker links glibc, so the base cannot be empty.
 FROM debian:bookworm-slim AS server
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /out/spanglass /usr/local/bin/
-COPY --from=worker /tools/bin/monty /usr/local/bin/
+COPY --from=worker /out/ /usr/local/bin/
+COPY deploy/monty.LICENSE /usr/share/doc/monty/copyright
 USER 65532:65532
 EXPOSE 8080
 ENTRYPOINT ["spanglass"]

@@ -26,6 +26,9 @@ jobs:
       IMAGE: ${{ vars.IMAGE }}
     steps:
       - uses: actions/checkout@v4
+      # Only to try the arm64 images. Building them needs no emulator.
+      - uses: docker/setup-qemu-action@v3
+      - uses: docker/setup-buildx-action@v3
       - name: Sign in to the registry
         env:
           REGISTRY_USER: ${{ secrets.REGISTRY_USER }}
@@ -36,13 +39,16 @@ jobs:
       - name: Build, try and push
         run: |
           version=${GITHUB_REF_NAME#v}
-          docker build --file deploy/Dockerfile --build-arg "VERSION=$version" --tag "$IMAGE:$version" .
-          docker run --rm "$IMAGE:$version" version
-          docker run --rm --entrypoint monty "$IMAGE:$version" --version
-          docker build --file deploy/tunnel/Dockerfile --build-arg "VERSION=$version" --tag "$IMAGE-tunnel:$version" .
-          docker run --rm "$IMAGE-tunnel:$version" --version
-          docker push "$IMAGE:$version"
-          docker push "$IMAGE-tunnel:$version"
+          build() { docker buildx build --build-arg "VERSION=$version" "$@" .; }
+          for platform in linux/amd64 linux/arm64; do
+            build --platform $platform --file deploy/Dockerfile --load --tag server
+            build --platform $platform --file deploy/tunnel/Dockerfile --load --tag tunnel
+            docker run --rm --platform $platform server version
+            docker run --rm --platform $platform --entrypoint monty server --version
+            docker run --rm --platform $platform tunnel --version
+          done
+          build --platform linux/amd64,linux/arm64 --file deploy/Dockerfile --push --tag "$IMAGE:$version"
+          build --platform linux/amd64,linux/arm64 --file deploy/tunnel/Dockerfile --push --tag "$IMAGE-tunnel:$version"
 
   release:
     needs: image
@@ -58,6 +64,9 @@ jobs:
         run: |
           version=${GITHUB_REF_NAME#v}
           make dist "VERSION=$version" "DIST_URL=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$GITHUB_REF_NAME"
+          for archive in dist/spanglass_*.tar.gz; do
+            tar -tzf "$archive" monty # make dist only warns of a server without its worker
+          done
           helm package deploy/helm/spanglass deploy/helm/spanglass-tunnel --version "$version" --app-version "$version" --destination dist
           cd dist && sha256sum "spanglass-$version.tgz" "spanglass-tunnel-$version.tgz" >>SHA256SUMS
       - name: Publish

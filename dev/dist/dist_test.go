@@ -25,6 +25,9 @@ func must[T any](value T, err error) func(*testing.T) T {
 	}
 }
 
+// lacking is a worker that could not be had.
+var lacking = dist.Target{Program: "monty", OS: "darwin", Arch: "amd64"}
+
 // pack writes a whole release in which each executable is its target's name, as compiling them all takes minutes.
 func pack(t *testing.T) (dir string) {
 	dir = t.TempDir()
@@ -32,6 +35,9 @@ func pack(t *testing.T) (dir string) {
 	executables := map[dist.Target][]byte{}
 	for _, target := range release.Targets {
 		executables[target] = []byte(target.Program + " " + target.OS + " " + target.Arch)
+		if worker, needed := target.Worker(); needed && worker != lacking {
+			executables[worker] = []byte("worker " + worker.OS + " " + worker.Arch)
+		}
 	}
 	must(release.Write(executables))(t)
 	return dir
@@ -41,6 +47,8 @@ func TestAReleaseHoldsEachProgramForEachPlatform(t *testing.T) {
 	dir := pack(t)
 	for _, test := range []struct{ file, member, want string }{
 		{"spanglass_1.2.3_linux_arm64.tar.gz", "spanglass", "spanglass linux arm64"},
+		{"spanglass_1.2.3_linux_arm64.tar.gz", "monty", "worker linux arm64"},
+		{"spanglass_1.2.3_darwin_arm64.tar.gz", "monty", "worker darwin arm64"},
 		{"spanglass_1.2.3_darwin_amd64.tar.gz", "spanglass", "spanglass darwin amd64"},
 		{"spanglass-mcp_1.2.3_darwin_arm64.tar.gz", "spanglass-mcp", "spanglass-mcp darwin arm64"},
 		{"spanglass-tunnel_1.2.3_linux_arm64.tar.gz", "spanglass-tunnel", "spanglass-tunnel linux arm64"},
@@ -57,6 +65,20 @@ func TestAReleaseHoldsEachProgramForEachPlatform(t *testing.T) {
 	defer zipped.Close()
 	if got := must(fs.ReadFile(zipped, "spanglass-mcp.exe"))(t); string(got) != "spanglass-mcp windows amd64" {
 		t.Errorf("the zip holds %q", got)
+	}
+}
+
+func TestOnlyAServerComesWithTheWorkerAndItsLicence(t *testing.T) {
+	dir := pack(t)
+	for file, want := range map[string]string{
+		"spanglass_1.2.3_linux_amd64.tar.gz":        "spanglass\nmonty\nmonty.LICENSE\n",
+		"spanglass_1.2.3_darwin_amd64.tar.gz":       "spanglass\n",
+		"spanglass-tunnel_1.2.3_linux_amd64.tar.gz": "spanglass-tunnel\n",
+	} {
+		got := must(exec.Command("tar", "-tzf", filepath.Join(dir, file)).Output())(t) //nolint:gosec // our own files
+		if string(got) != want {
+			t.Errorf("%s holds %q, want %q", file, got, want)
+		}
 	}
 }
 

@@ -32,12 +32,13 @@ func (r *Release) Compile(ctx context.Context, target Target) ([]byte, error) {
 }
 
 // Write packs the executable of each target, and returns the paths of the files that it wrote.
+// A server's archive also takes the executable of its Worker, if that is among them.
 func (r *Release) Write(executables map[Target][]byte) ([]string, error) {
 	files := map[string][]byte{}
 	var shims []Target
 	for _, target := range r.Targets {
 		var err error
-		if files[r.archiveName(target)], err = archive(target, executables[target]); err != nil {
+		if files[r.archiveName(target)], err = r.archive(target, executables); err != nil {
 			return nil, err
 		}
 		if target.Program == shim {
@@ -66,12 +67,21 @@ func (r *Release) archiveName(target Target) string {
 	return name + ".tar.gz"
 }
 
-func archive(target Target, executable []byte) ([]byte, error) {
-	only := member{target.executable(), 0o755, executable}
+func (r *Release) archive(target Target, executables map[Target][]byte) ([]byte, error) {
+	program := member{target.executable(), 0o755, executables[target]}
 	if target.OS == "windows" {
-		return zipFile(only)
+		return zipFile(program)
 	}
-	return tarball(only)
+	beside, needed := target.Worker()
+	if !needed || executables[beside] == nil {
+		return tarball(program)
+	}
+	const noticeName = worker + ".LICENSE"
+	notice, err := os.ReadFile(filepath.Join(r.source, "deploy", noticeName))
+	if err != nil {
+		return nil, err
+	}
+	return tarball(program, member{worker, 0o755, executables[beside]}, member{noticeName, 0o644, notice})
 }
 
 func checksum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }

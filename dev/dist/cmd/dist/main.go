@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -15,7 +16,7 @@ func main() {
 	options := dist.Options{Source: "."}
 	flag.StringVar(&options.Out, "out", "dist", "the folder to write to")
 	flag.StringVar(&options.Version, "version", "", "a version such as 1.2.3")
-	flag.StringVar(&options.Programs, "programs", "", "spanglass, spanglass-mcp, or by default both")
+	flag.StringVar(&options.Programs, "programs", "", "a list such as spanglass,spanglass-tunnel; by default all")
 	flag.StringVar(&options.Platforms, "platforms", "", "a list such as linux/amd64,darwin/arm64; by default all")
 	flag.StringVar(&options.BaseURL, "base-url", "", "where Homebrew will find the archives; by default the folder")
 	flag.Parse()
@@ -30,6 +31,19 @@ func run(ctx context.Context, options dist.Options) error {
 		return err
 	}
 	executables := map[dist.Target][]byte{}
+	// The workers come first, as compiling takes minutes.
+	for _, target := range release.Targets {
+		worker, needed := target.Worker()
+		if !needed {
+			continue
+		}
+		executables[worker], err = release.FetchWorker(ctx, worker)
+		if errors.Is(err, dist.ErrNoWorker) {
+			defer log.Print("Warning: ", err) // last, where it is seen
+		} else if err != nil {
+			return err
+		}
+	}
 	for _, target := range release.Targets {
 		log.Printf("Building %s %s for %s/%s", target.Program, release.Version, target.OS, target.Arch)
 		if executables[target], err = release.Compile(ctx, target); err != nil {
