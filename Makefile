@@ -16,7 +16,7 @@ GENERATED := docs/reference/tools.md mcp/toolsets/testdata/schemas tenancy/db/qu
 # A module of its own, so that the product does not link the OpenTelemetry Collector.
 COLLECTOR_TEST := mcp/toolsets/droprules/collectortest
 
-.PHONY: build dist run demo test bench record lint generate check-generated check-deploy worker
+.PHONY: build dist run demo test bench record lint generate check-generated check-deploy check-images worker
 
 build:
 	CGO_ENABLED=0 go build -ldflags '-X example.com/spanglass/internal/version.release=$(VERSION)' -o bin/ ./cmd/...
@@ -42,7 +42,7 @@ demo: worker
 
 # Only -v shows skips, and which backends were real, in a package that passes. The filter drops the rest of its noise.
 test:
-	@dev/scripts/need postgres redis nginx tinyproxy prometheus alertmanager kubernetes node clients chromium monty
+	@dev/scripts/need postgres redis nginx tinyproxy prometheus alertmanager kubernetes node clients chromium monty deploy-tools
 	go test -count=1 -timeout 30m -v -p $(PACKAGES_AT_ONCE) $(TESTFLAGS) ./... 2>&1 | grep --line-buffered -vE '^ *(=== (RUN|PAUSE|CONT|NAME)|--- PASS)|^PASS$$|no test files'
 	go test -C $(COLLECTOR_TEST) -count=1 ./...
 
@@ -67,6 +67,13 @@ generate:
 check-deploy:
 	@dev/scripts/need deploy-tools
 	@dev/scripts/check-deploy
+
+# Not in CI, as it compiles the server for two architectures. It needs root on Linux: see docs/development/releasing.md.
+check-images: export CONTAINERS_STORAGE_CONF := $(SPANGLASS_TOOLS)/images/storage.conf
+check-images:
+	@dev/scripts/need image-tools deploy-tools node postgres prometheus
+	dev/scripts/build-images amd64 arm64
+	go test -count=1 -timeout 30m -v -tags images -run 'Image|Systemd' ./cmd/spanglass
 
 check-generated:
 	@sum() { find $(GENERATED) -type f -exec cksum {} + | sort; }; before=$$(sum); \

@@ -87,15 +87,21 @@ func (s shell) start(t *testing.T, line string) daemon {
 	}
 	t.Cleanup(func() { process.Stop(testenv.Patience) })
 	running := daemon{process, output.Name()}
-	testenv.Eventually(t, 2*testenv.Patience, "it serves", func() bool {
+	running.await(t, "spanglass "+line+" serves", func() bool { return strings.Contains(running.output(), "public_url") })
+	return running
+}
+
+// await fails at once if the program ends.
+func (d daemon) await(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	testenv.Eventually(t, 2*testenv.Patience, what, func() bool {
 		select {
-		case <-process.Done():
-			t.Fatalf("spanglass %s ended: %s", line, running.output())
+		case <-d.Done():
+			t.Fatalf("it ended before %s: %s", what, d.output())
 		default:
 		}
-		return strings.Contains(running.output(), "public_url")
+		return holds()
 	})
-	return running
 }
 
 func (d daemon) output() string {

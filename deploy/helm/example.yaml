@@ -1,4 +1,4 @@
-# An install with an ingress, Redis, mail, single sign-on, and backends on a private network.
+# An install with an ingress, Redis, mail, single sign-on, and backends on a private network and in this cluster.
 image: {repository: registry.example.com/spanglass, tag: 1.2.3}
 publicURL: https://spanglass.example.com
 secrets:
@@ -11,10 +11,12 @@ mailFrom: Spanglass <spanglass@example.com>
 env:
   SPANGLASS_OIDC_ISSUER: https://login.example.com
   SPANGLASS_OIDC_CLIENT_ID: spanglass
-egressAllow: [10.20.0.0/16]
+# The private network, and the Service of a Prometheus in the namespace monitoring.
+egressAllow: [10.20.0.0/16, 10.96.14.7]
 trustedProxies: [10.244.0.0/16]
 ingress: {enabled: true, className: traefik, tlsSecret: spanglass-tls}
 networkPolicy:
+  backendNamespaces: [monitoring]
   publicFrom:
     - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ingress}}
   opsFrom:

@@ -19,17 +19,19 @@ secrets:
   oidcClientSecret: {name: "", key: oidc-client-secret}
   # Such as smtp://user:password@host:587. Without it, no mail is sent.
   smtpURL: {name: "", key: smtp-url}
+  # More CAs to trust, in PEM, as for a private Redis, mail server or identity provider. The file is /ca/ca.crt.
+  ca: {name: "", key: ca.crt}
 
 # Who mail comes from. Required with secrets.smtpURL.
 mailFrom: ""
 
-# Non-public ranges that every organisation may reach. The network policy opens them too.
+# Non-public ranges that every organisation may reach. The network policy opens those outside the cluster too.
 egressAllow: []
 # The ranges of the proxies whose X-Forwarded-For names the client, such as the ingress controller's pods.
 trustedProxies: []
 # How long a stopping replica goes on accepting calls, while it is taken out of the Service.
 drainDelaySeconds: 10
-# Further settings, such as SPANGLASS_SIGNUP: oidc.
+# Any other setting, such as SPANGLASS_SIGNUP: oidc, or SPANGLASS_ALLOWED_ORIGINS: https://app.example.com.
 env: {}
 
 # Used only without autoscaling.
@@ -63,8 +65,12 @@ networkPolicy:
   publicFrom: []
   # Peers that may reach /metrics and /debug/pprof, which have no authentication. None means nobody.
   opsFrom: []
-  # What may be reached besides DNS, public addresses and egressAllow. Narrow these to your Postgres and Redis, and add
-  # the ranges that `spanglass org egress` allows, a private identity provider or mail server, and an OTLP collector.
+  # The namespaces of backends in this cluster, such as [monitoring]. The server must allow their Services' addresses
+  # too, through egressAllow or `spanglass org egress`.
+  backendNamespaces: []
+  # What may be reached besides DNS, public addresses, egressAllow and those. Narrow these to your Postgres and Redis,
+  # and add the ranges outside the cluster that `spanglass org egress` allows, a private identity provider or mail
+  # server, and an OTLP collector.
   egress:
     - ports: [{port: 5432}, {port: 6379}]
 

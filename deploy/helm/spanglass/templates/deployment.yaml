@@ -2,7 +2,11 @@
 {{- $_ := required "set secrets.masterKey.name to a Secret that holds the master key" .Values.secrets.masterKey.name -}}
 {{- if not (regexMatch `^(https://[^/?#@]+|http://(localhost|127\.0\.0\.1)(:\d+)?)(/|/mcp)?$` .Values.publicURL) }}
 {{- fail "set publicURL to the HTTPS URL that clients see, with no path, such as https://spanglass.example.com" }}
-{{- end -}}
+{{- end }}
+{{- /* helm upgrade --reuse-values leaves out the defaults of values that are newer than the installed chart. */}}
+{{- $smtpURL := merge (dict) (.Values.secrets.smtpURL | default dict) (dict "key" "smtp-url") }}
+{{- $ca := merge (dict) (.Values.secrets.ca | default dict) (dict "key" "ca.crt") }}
+{{- $env := .Values.env | default dict -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -55,31 +59,36 @@ spec:
             - {name: http, containerPort: 8080}
             - {name: ops, containerPort: 9090}
           env:
-            - {name: SPANGLASS_PUBLIC_URL, value: {{ .Values.publicURL | quote }}}
-            - {name: SPANGLASS_OPS_LISTEN, value: ":9090"}
-            - {name: SPANGLASS_DRAIN_DELAY, value: "{{ .Values.drainDelaySeconds }}s"}
             - name: POD_IP
               valueFrom:
                 fieldRef: {fieldPath: status.podIP}
-            # The brackets suit either kind of address.
-            - {name: SPANGLASS_ADVERTISE, value: "[$(POD_IP)]:8080"}
-            {{- with .Values.egressAllow }}
-            - {name: SPANGLASS_EGRESS_ALLOW, value: {{ join "," . | quote }}}
+            {{- /* The brackets suit either kind of address. */}}
+            {{- $settings := dict
+              "SPANGLASS_ADVERTISE" "[$(POD_IP)]:8080"
+              "SPANGLASS_DRAIN_DELAY" (printf "%ds" (int .Values.drainDelaySeconds))
+              "SPANGLASS_EGRESS_ALLOW" (join "," .Values.egressAllow)
+              "SPANGLASS_OPS_LISTEN" ":9090"
+              "SPANGLASS_PUBLIC_URL" .Values.publicURL
+              "SPANGLASS_TRUSTED_PROXIES" (join "," .Values.trustedProxies)
+              "SSL_CERT_FILE" (and $ca.name "/ca/ca.crt")
+            }}
+            {{- /* An entry of env replaces one of these, as a server-side apply refuses a name that is there twice. */}}
+            {{- range $name, $value := $settings }}
+            {{- if and $value (not (hasKey $env $name)) }}
+            - {name: {{ $name }}, value: {{ quote $value }}}
             {{- end }}
-            {{- with .Values.trustedProxies }}
-            - {name: SPANGLASS_TRUSTED_PROXIES, value: {{ join "," . | quote }}}
             {{- end }}
-            {{- range $name, $value := .Values.env }}
+            {{- range $name, $value := $env }}
             - {name: {{ $name | quote }}, value: {{ kindIs "string" $value | ternary $value (toJson $value) | quote }}}
             {{- end }}
             {{- include "spanglass.secret" (list "SPANGLASS_DATABASE_URL" .Values.secrets.databaseURL) | indent 12 }}
             {{- include "spanglass.secret" (list "SPANGLASS_MASTER_KEY" .Values.secrets.masterKey) | indent 12 }}
             {{- include "spanglass.secret" (list "SPANGLASS_REDIS_URL" .Values.secrets.redisURL) | indent 12 }}
             {{- include "spanglass.secret" (list "SPANGLASS_OIDC_CLIENT_SECRET" .Values.secrets.oidcClientSecret) | indent 12 }}
-            {{- if or .Values.secrets.smtpURL.name .Values.mailFrom }}
-            {{- $_ := required "mailFrom needs secrets.smtpURL.name, a Secret that holds the SMTP URL" .Values.secrets.smtpURL.name }}
+            {{- if or $smtpURL.name .Values.mailFrom }}
+            {{- $_ := required "mailFrom needs secrets.smtpURL.name, a Secret that holds the SMTP URL" $smtpURL.name }}
             - {name: SPANGLASS_MAIL_FROM, value: {{ required "set mailFrom to the address that mail comes from" .Values.mailFrom | quote }}}
-            {{- include "spanglass.secret" (list "SPANGLASS_SMTP_URL" .Values.secrets.smtpURL) | indent 12 }}
+            {{- include "spanglass.secret" (list "SPANGLASS_SMTP_URL" $smtpURL) | indent 12 }}
             {{- end }}
           # A replica answers only once it has migrated, for which it may wait ten minutes on another.
           startupProbe:
@@ -100,3 +109,12 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
+      {{- if $ca.name }}
+          volumeMounts:
+            - {name: ca, mountPath: /ca, readOnly: true}
+      volumes:
+        - name: ca
+          secret:
+            secretName: {{ $ca.name | quote }}
+            items: [{key: {{ $ca.key | quote }}, path: ca.crt}]
+      {{- end }}

@@ -37,6 +37,13 @@ spec:
         {{- range .Values.egressAllow }}
         - ipBlock: {cidr: "{{ . }}{{ if not (contains "/" .) }}/{{ contains ":" . | ternary 128 32 }}{{ end }}"}
         {{- end }}
+    {{- with .Values.networkPolicy.backendNamespaces }}
+    # An ipBlock matches neither a Service's address nor, with some network plugins, any pod's.
+    - to:
+        - namespaceSelector:
+            matchExpressions:
+              - {key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }}}
+    {{- end }}
     {{- range .Values.networkPolicy.egress }}
     - {{ toJson . }}
     {{- end }}
