@@ -181,7 +181,7 @@ var consoleRows = []row{
 	{"GET " + console + "/organisation/sso", admins, "", 200},
 	{"POST " + console + "/organisation/sso", admins, "issuer={backend}&client_id=spanglass&secret={typed}", 303},
 	{"GET " + console + "/organisation/export.json", admins, "", 200},
-	{"POST " + console + "/organisation/sso/remove", admins, "version=stale", 409},
+	{"POST " + console + "/organisation/sso/remove", admins, "seen_version=stale", 409},
 	{"POST " + console + "/organisation/delete", admins, "id={orgID}&confirm={org}", 303},
 
 	{"GET /verify/{code}", anyone, "", 404}, // the code is nobody's

@@ -177,7 +177,7 @@ var formRows = []formRow{
 	{route: "/organisation/sso", page: "/organisation/sso", typed: "issuer={issuer}&client_id=mine&secret=a/hush",
 		wrong: "groups=no rule", meanwhile: steps("/organisation/sso?issuer={issuer}&client_id=theirs&secret=b&fresh=1d")},
 	{route: "/organisation/sso/remove", page: "/organisation/sso",
-		meanwhile: steps("/organisation/sso?version={sso}&issuer={issuer}&client_id=theirs&secret=b&fresh=1d")},
+		meanwhile: steps("/organisation/sso?issuer={issuer}&client_id=theirs&secret=b&fresh=1d")},
 	{route: "/organisation/delete", page: "/organisation", typed: "confirm={org}", wrong: "confirm=other",
 		timeless: "it means all that the organisation holds, and the slug is typed", back: http.StatusNotFound},
 

@@ -30,7 +30,7 @@ func startOffices(t *testing.T) offices {
 	open := func(config *server.Config) { config.People.SignUp = person.SignUpOpen }
 	box, withMail := testenv.Mailbox(t)
 	site := testenv.Start(t, open)
-	return offices{site, testenv.Start(t, open, withMail), box, testenv.StartIdentityProvider(t).DiscoveryEndpoint()}
+	return offices{site, testenv.Start(t, open, withMail), box, testenv.StartIdentityProvider(t).Issuer()}
 }
 
 func (all offices) open(t *testing.T, row formRow) office {
@@ -111,8 +111,6 @@ func newOffice(t *testing.T, server *testenv.Server, issuer string, row formRow)
 		o.owner = o.Join(t, o.Member(t, person.RoleMember), "pay", "ship")
 	case "/organisation/sso/remove":
 		o.post(t, "/organisation/sso?issuer={issuer}&client_id=ours&secret=hush&fresh=1d")
-		_, fields := o.open(t, row)
-		o.things["sso"] = fields.Get("version")
 	case "/account/delete":
 		o.Member(t, person.RoleOwner) // the last owner cannot leave
 	case "/link/{code}":

@@ -91,7 +91,7 @@ type ssoRemove struct{ orgFlag }
 
 func (c *ssoRemove) Run(e *env) error {
 	return e.inOrg(c.Org, func(in inOrg) error {
-		members, err := in.SSO.Remove(e.ctx, in.operator, nil)
+		members, err := in.SSO.Remove(e.ctx, in.operator)
 		if err == nil {
 			e.printf("removed single sign-on (members who had no other way in: %d)", members)
 		}

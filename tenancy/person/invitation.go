@@ -45,6 +45,9 @@ type Invitation struct {
 // ID differs between the invitations to one address.
 func (i Invitation) ID() uuid.UUID { return i.id }
 
+// Version is its ID, since an invitation is replaced and never edited.
+func (i Invitation) Version() string { return seen.Of(i.id) }
+
 func invitationOf(row queries.Invitation) Invitation {
 	return Invitation{
 		Email: row.Email, Role: Role(row.Role), InvitedBy: row.InviterName, ExpiresAt: row.ExpiresAt.UTC(),
@@ -185,6 +188,9 @@ func (s *Store) Withdraw(ctx context.Context, who principal.Principal, email str
 		}
 		if !found {
 			return fault.New(fault.NotFound, "no invitation to %s is waiting", email)
+		}
+		if err := seen.Check(ctx, "that invitation", invitation.Version()); err != nil {
+			return err
 		}
 		if err := q.DeleteInvitation(ctx, who.Org, email); err != nil {
 			return err

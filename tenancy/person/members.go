@@ -13,6 +13,7 @@ import (
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/seen"
 	"example.com/spanglass/tenancy/team"
 )
 
@@ -32,6 +33,15 @@ type Member struct {
 
 func memberOf(row queries.GetMemberRow) Member {
 	return Member{Person: fromRow(row.Person), Role: Role(row.Role), JoinedAt: row.CreatedAt.UTC(), teamIDs: row.TeamIDS}
+}
+
+// Version differs between the members of one address, and after each change to one's role or teams.
+func (m Member) Version() string {
+	return seen.Of(m.ID, m.JoinedAt.UnixMicro(), m.Role, m.teamIDs == nil, m.teamIDs)
+}
+
+func (m Member) checkSeen(ctx context.Context) error {
+	return seen.Check(ctx, "that member's access", m.Version())
 }
 
 func (m Member) withTeams(all team.Teams) Member {
@@ -77,7 +87,10 @@ func (s *Store) SetRole(ctx context.Context, who principal.Principal, email stri
 		changed = member
 		changed.Role = role
 		changed = changed.withTeams(teams)
-		if err := mayManage(ctx, q, who, member.Role, role); err != nil || role == member.Role {
+		if err := mayManage(ctx, q, who, member.Role, role); err != nil {
+			return err
+		}
+		if err := member.checkSeen(ctx); err != nil || role == member.Role {
 			return err
 		}
 		if err := mayGive(who, role); err != nil {
@@ -109,6 +122,9 @@ func (s *Store) Remove(ctx context.Context, who principal.Principal, email strin
 			if err := mayManage(ctx, q, who, member.Role); err != nil {
 				return err
 			}
+		}
+		if err := member.checkSeen(ctx); err != nil {
+			return err
 		}
 		if err := keepAnOwner(ctx, q, who.Org, member); err != nil {
 			return err

@@ -39,7 +39,7 @@ func (s Standing) MayActAs(id *uuid.UUID) bool {
 // JoinTeam puts a member in a team, which ends their full access.
 func (s *Store) JoinTeam(ctx context.Context, who principal.Principal, email, name string) error {
 	change := func(member Member, all team.Teams) ([]uuid.UUID, error) {
-		joined, err := all.Find(name)
+		joined, err := all.FindSeen(ctx, name)
 		if err != nil || slices.Contains(member.teamIDs, joined.ID) {
 			return member.teamIDs, err
 		}
@@ -51,7 +51,7 @@ func (s *Store) JoinTeam(ctx context.Context, who principal.Principal, email, na
 // LeaveTeam takes a member out of a team. One who leaves their last sees nothing.
 func (s *Store) LeaveTeam(ctx context.Context, who principal.Principal, email, name string) error {
 	change := func(member Member, all team.Teams) ([]uuid.UUID, error) {
-		left, err := all.Find(name)
+		left, err := all.FindSeen(ctx, name)
 		if err != nil {
 			return nil, err
 		}
@@ -66,7 +66,7 @@ func (s *Store) LeaveTeam(ctx context.Context, who principal.Principal, email, n
 
 // GiveFullAccess takes a member out of their teams, and lets them see everything.
 func (s *Store) GiveFullAccess(ctx context.Context, who principal.Principal, email string) error {
-	change := func(Member, team.Teams) ([]uuid.UUID, error) { return nil, nil }
+	change := func(member Member, _ team.Teams) ([]uuid.UUID, error) { return nil, member.checkSeen(ctx) }
 	return s.changeTeams(ctx, who, email, "member.full_access", change)
 }
 

@@ -19,6 +19,7 @@ import (
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/seen"
 	"example.com/spanglass/tenancy/team"
 )
 
@@ -33,8 +34,6 @@ type Settings struct {
 	Required *bool
 	// Fresh is a duration such as 7d.
 	Fresh string
-	// Seen, unless nil, is the Version that the change was made from.
-	Seen *string
 }
 
 // Set stores an organisation's provider, once a new issuer has answered.
@@ -53,7 +52,7 @@ func (s *Store) Set(ctx context.Context, who principal.Principal, settings Setti
 	if err != nil {
 		return Provider{}, err
 	}
-	settings.Seen = new(before.version())
+	ctx = seen.NewContext(ctx, before.version()) // the one whose issuer was compared
 	err = s.db.ChangeOrg(ctx, who.Org, func(q *queries.Queries) (err error) {
 		if before, after, err = s.draft(ctx, q, who, settings); err == nil {
 			saved, err = save(ctx, q, who, before, after)
@@ -92,7 +91,7 @@ func (s *Store) draft(
 		return before, after, err // the same change sent twice is no conflict
 	}
 	after.Version++
-	return before, after, before.checkVersion(settings.Seen)
+	return before, after, before.checkSeen(ctx)
 }
 
 func (s stored) isLike(other stored) bool {
@@ -187,8 +186,8 @@ func startAfresh(ctx context.Context, q *queries.Queries, who principal.Principa
 }
 
 // Remove ends single sign-on, and removes the members who have no other way in. It returns how many
-// those were. seen, unless nil, is the Version that the owner was shown.
-func (s *Store) Remove(ctx context.Context, who principal.Principal, seen *string) (members int, err error) {
+// those were.
+func (s *Store) Remove(ctx context.Context, who principal.Principal) (members int, err error) {
 	err = s.db.ChangeOrg(ctx, who.Org, func(q *queries.Queries) error {
 		found, err := readAsOwner(ctx, q, who)
 		if err != nil {
@@ -197,7 +196,7 @@ func (s *Store) Remove(ctx context.Context, who principal.Principal, seen *strin
 		if !found.exists() {
 			return fault.New(fault.NotFound, "this organisation has no single sign-on")
 		}
-		if err := found.checkVersion(seen); err != nil {
+		if err := found.checkSeen(ctx); err != nil {
 			return err
 		}
 		if members, err = person.ForgetProvider(ctx, q, who); err != nil {

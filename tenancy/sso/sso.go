@@ -13,12 +13,12 @@ import (
 	"github.com/google/uuid"
 
 	"example.com/spanglass/connectors/egress"
-	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/tenancy/db"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/principal"
 	"example.com/spanglass/tenancy/secret"
+	"example.com/spanglass/tenancy/seen"
 	"example.com/spanglass/tenancy/team"
 )
 
@@ -35,9 +35,9 @@ func SignInPath(slug string) string { return "/o/" + slug + "/signin" }
 // provider cannot have a code of another's sent to it.
 func CallbackPath(slug string) string { return SignInPath(slug) + "/callback" }
 
-// Provider is an organisation's, without its secret. The zero value means none.
+// Provider is an organisation's, without its secret.
 type Provider struct {
-	// Version changes with each save, and is never that of an earlier provider.
+	// Version changes with each save, and is never that of an earlier provider. Having none is a version too.
 	Version                       string
 	Issuer, ClientID, GroupsClaim string
 	// Groups are the rules, as Settings takes them.
@@ -86,20 +86,10 @@ func (s stored) exists() bool { return s.Issuer != "" }
 
 func (s stored) fresh() time.Duration { return time.Duration(s.FreshSeconds) * time.Second }
 
-func (s stored) version() string {
-	if !s.exists() {
-		return ""
-	}
-	return fmt.Sprintf("%s.%d", s.ID, s.Version)
-}
+func (s stored) version() string { return seen.Of(s.ID, s.Version) }
 
-// checkVersion refuses a change made from a page that is out of date. seen may be nil.
-func (s stored) checkVersion(seen *string) error {
-	if seen != nil && *seen != s.version() {
-		return fault.New(fault.Conflict, "single sign-on has changed since this page was loaded").
-			WithHint("Nothing was changed. Check what is in force, and try again.")
-	}
-	return nil
+func (s stored) checkSeen(ctx context.Context) error {
+	return seen.Check(ctx, "single sign-on", s.version())
 }
 
 // readAsOwner is read for whoever may change the provider.
@@ -134,7 +124,7 @@ func (s *Store) HasRules(ctx context.Context, org uuid.UUID) (has bool, err erro
 
 func (s stored) describe(ctx context.Context, q *queries.Queries, who principal.Principal) (Provider, error) {
 	if !s.exists() {
-		return Provider{}, nil
+		return Provider{Version: s.version()}, nil
 	}
 	teams, err := team.Read(ctx, q, who.Org)
 	if err != nil {

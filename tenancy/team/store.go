@@ -31,6 +31,15 @@ type Listed struct {
 // Version differs between teams, and after each change to what one sees.
 func (t Team) Version() string { return seen.Of(t.ID, t.Settings()) }
 
+// FindSeen is Find for a change. It fails if the team is not the one that the caller's page showed.
+func (all Teams) FindSeen(ctx context.Context, name string) (Team, error) {
+	found, err := all.Find(name)
+	if err != nil {
+		return Team{}, err
+	}
+	return found, seen.Check(ctx, "the team", found.Version())
+}
+
 // Store reads and changes teams, for admins.
 type Store struct {
 	db *db.DB
@@ -51,7 +60,10 @@ func (s *Store) List(ctx context.Context, who principal.Principal) (listed []Lis
 // Get returns the team of a name.
 func (s *Store) Get(ctx context.Context, who principal.Principal, name string) (found Listed, err error) {
 	err = s.read(ctx, who, func(q *queries.Queries, teams Teams) error {
-		found, err = findWithUses(ctx, q, who.Org, teams, name)
+		one, err := teams.Find(name)
+		if err == nil {
+			found, err = oneWithUses(ctx, q, who.Org, one)
+		}
 		return err
 	})
 	return found, err
@@ -92,10 +104,11 @@ func (s *Store) Update(
 	ctx context.Context, who principal.Principal, name string, settings Settings,
 ) (changed Listed, err error) {
 	err = s.change(ctx, who, func(q *queries.Queries, teams Teams) error {
-		if changed, err = findWithUses(ctx, q, who.Org, teams, name); err != nil {
+		one, err := teams.FindSeen(ctx, name)
+		if err != nil {
 			return err
 		}
-		if err := seen.Check(ctx, "the team", changed.Version()); err != nil {
+		if changed, err = oneWithUses(ctx, q, who.Org, one); err != nil {
 			return err
 		}
 		stored, err := changed.set(settings)
@@ -114,10 +127,11 @@ func (s *Store) Update(
 // apps that acted as it are disconnected.
 func (s *Store) Remove(ctx context.Context, who principal.Principal, name string) error {
 	return s.change(ctx, who, func(q *queries.Queries, teams Teams) error {
-		found, err := findWithUses(ctx, q, who.Org, teams, name)
-		if err == nil {
-			err = seen.Check(ctx, "the team", found.Version())
+		one, err := teams.FindSeen(ctx, name)
+		if err != nil {
+			return err
 		}
+		found, err := oneWithUses(ctx, q, who.Org, one)
 		switch {
 		case err != nil:
 			return err
@@ -175,14 +189,8 @@ func (do work) onTeams(ctx context.Context, org uuid.UUID) func(*queries.Queries
 	}
 }
 
-func findWithUses(
-	ctx context.Context, q *queries.Queries, org uuid.UUID, teams Teams, name string,
-) (Listed, error) {
-	found, err := teams.Find(name)
-	if err != nil {
-		return Listed{}, err
-	}
-	listed, err := withUses(ctx, q, org, found)
+func oneWithUses(ctx context.Context, q *queries.Queries, org uuid.UUID, one Team) (Listed, error) {
+	listed, err := withUses(ctx, q, org, one)
 	return listed[0], err
 }
 

@@ -31,10 +31,10 @@ func Mount(router chi.Router, stores tenancy.Stores, public *url.URL) {
 	p := pages{people: stores.People, teams: stores.Teams, sso: stores.SSO, public: public}
 	router.Get("/members", ui.Handle(func(w http.ResponseWriter, r *http.Request) error { return p.draw(w, r, view{}) }))
 	router.Post("/members/invite", ui.Handle(p.invite))
-	router.Post("/members/withdraw", p.unlessStale(p.sameInvitation, p.withdraw))
-	router.Post("/members/role", p.unlessStale(p.sameMember, p.setRole))
-	router.Post("/members/full-access", p.unlessStale(p.sameMember, p.giveFullAccess))
-	router.Post("/members/remove", p.unlessStale(p.sameMember, p.remove))
+	router.Post("/members/withdraw", ui.Handle(p.withdraw))
+	router.Post("/members/role", ui.Handle(p.setRole))
+	router.Post("/members/full-access", ui.Handle(p.giveFullAccess))
+	router.Post("/members/remove", ui.Handle(p.remove))
 }
 
 type view struct {
@@ -171,7 +171,7 @@ func (p pages) draw(w http.ResponseWriter, r *http.Request, shown view) (err err
 		}
 	}
 	made := slices.IndexFunc(shown.invitations, func(one person.Invitation) bool {
-		return invitationVersion(one) == r.Form.Get("invited")
+		return one.Version() == r.Form.Get("invited")
 	})
 	if path := ui.Once(r, func(string) bool { return made >= 0 }); path != "" {
 		shown.link, shown.made = p.public.String()+path, shown.invitations[made]
@@ -189,7 +189,7 @@ func (p pages) invite(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return p.draw(w, r, view{problem: err, email: email, role: role, team: chosen})
 	}
-	page := ui.Path(r.Context(), "/members?invited="+invitationVersion(made))
+	page := ui.Path(r.Context(), "/members?invited="+made.Version())
 	if made.Queued {
 		page += "&mailed=1"
 	}

@@ -333,7 +333,7 @@ func memberRow(shown view, member person.Member) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.SeenNow(memberVersion(member)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.SeenNow(member.Version()).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -466,7 +466,7 @@ func memberRow(shown view, member person.Member) templ.Component {
 			}
 			if member.Teams != nil {
 				templ_7745c5c3_Err = ui.ActionButton(ui.Action{
-					Label: "Give full access", URL: ui.Path(ctx, "/members/full-access"), Seen: memberVersion(member),
+					Label: "Give full access", URL: ui.Path(ctx, "/members/full-access"), Seen: member.Version(),
 					Fields: map[string]string{"email": member.Email}, Confirm: "Let " + member.Email + " see everything?",
 					Consequence: "They leave their teams. Their apps keep the team that they were connected as.",
 				}).Render(ctx, templ_7745c5c3_Buffer)
@@ -493,7 +493,7 @@ func memberRow(shown view, member person.Member) templ.Component {
 		}
 		if own && !fixed {
 			templ_7745c5c3_Err = ui.ActionButton(ui.Action{
-				Label: "Leave", Seen: memberVersion(member),
+				Label: "Leave", Seen: member.Version(),
 				URL: ui.Path(ctx, "/members/remove"), Fields: map[string]string{"email": member.Email},
 				Confirm:     "Leave " + shown.viewer.Org.Slug + "?",
 				Consequence: "The apps that you connected here stop working. You need an invitation to come back.",
@@ -503,7 +503,7 @@ func memberRow(shown view, member person.Member) templ.Component {
 			}
 		} else if shown.viewer.Role.Manages(member.Role) && !fixed {
 			templ_7745c5c3_Err = ui.ActionButton(ui.Action{
-				Label: "Remove", Seen: memberVersion(member),
+				Label: "Remove", Seen: member.Version(),
 				URL: ui.Path(ctx, "/members/remove"), Fields: map[string]string{"email": member.Email},
 				Confirm: "Remove " + member.Email + "?",
 				Consequence: "Their connected apps and invitations here stop working. " +
@@ -610,7 +610,7 @@ func invitationRow(shown view, invitation person.Invitation) templ.Component {
 		if shown.viewer.Role.Manages(invitation.Role) {
 			templ_7745c5c3_Err = ui.ActionButton(ui.Action{
 				Label: "Withdraw", URL: ui.Path(ctx, "/members/withdraw"), Fields: map[string]string{"email": invitation.Email},
-				Seen: invitationVersion(invitation),
+				Seen: invitation.Version(),
 			}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

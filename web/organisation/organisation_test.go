@@ -90,8 +90,7 @@ func TestAnOwnersPages(t *testing.T) {
 
 		must(t, site.Orgs.SetEgress(t.Context(), org.ID, nil))
 		want(t, site.Stranger(t).Post(t, sso.SignInPath(org.Slug), nil), http.StatusForbidden, "private or loopback")
-		version := hidden(owner.Get(t, page+"/sso"), "version")
-		want(t, owner.Post(t, page+"/sso", filled("issuer", moved.URL, "version", version)), http.StatusForbidden, "private or loopback")
+		want(t, owner.Post(t, page+"/sso", filled("issuer", moved.URL)), http.StatusForbidden, "private or loopback")
 		if asked.Load() != 1 {
 			t.Errorf("the issuer got %d requests", asked.Load())
 		}
@@ -105,20 +104,22 @@ func TestAnOwnersPages(t *testing.T) {
 		} {
 			want(t, owner.Post(t, page+"/sso", filled(bad[0], bad[1])), http.StatusBadRequest, bad[1], bad[2], provider.ClientID)
 		}
+		none := hidden(owner.Get(t, page+"/sso"), "seen_version")
 		refused := owner.Post(t, page+"/sso", filled("required", "on"))
 		want(t, refused, http.StatusConflict, "until it has worked")
 		if strings.Contains(refused.Body, provider.ClientSecret) {
 			t.Error("the page holds the secret")
 		}
 		for range 2 {
-			again := filled("secret", "", "kept_secret", hidden(refused, "kept_secret"), "groups", "*=member")
+			again := filled("secret", "", "kept_secret", hidden(refused, "kept_secret"), "groups", "*=member", "seen_version", none)
 			want(t, owner.Post(t, page+"/sso", again), http.StatusSeeOther)
 		}
 		want(t, provider.SignIn(t, site.Stranger(t), org.Slug, testenv.Employee("ana@example.test")), http.StatusSeeOther)
 
-		want(t, owner.Post(t, page+"/sso", filled("groups", "sre=admin")), http.StatusConflict, "has changed", "sre=admin", "*=member")
-		want(t, owner.Post(t, page+"/sso/remove", nil), http.StatusConflict, "has changed")
-		current := url.Values{"version": {hidden(owner.Get(t, page+"/sso"), "version")}}
+		want(t, owner.Post(t, page+"/sso", filled("groups", "sre=admin", "seen_version", none)), http.StatusConflict,
+			"changed after", "sre=admin", "*=member")
+		want(t, owner.Post(t, page+"/sso/remove", url.Values{"seen_version": {none}}), http.StatusConflict, "changed after")
+		current := url.Values{"seen_version": {hidden(owner.Get(t, page+"/sso"), "seen_version")}}
 		for range 2 {
 			want(t, owner.Post(t, page+"/sso/remove", current), http.StatusSeeOther)
 		}

@@ -62,7 +62,7 @@ func (p pages) saveSSO(w http.ResponseWriter, r *http.Request) error {
 	_, problem := p.SSO.Set(r.Context(), viewer.Principal(), sso.Settings{
 		Issuer: form.issuer, ClientID: form.clientID, Secret: secret, Groups: strings.Split(form.groups, "\n"),
 		GroupsClaim: cmp.Or(strings.TrimSpace(form.groupsClaim), sso.DefaultGroupsClaim),
-		Required:    &form.required, Fresh: form.fresh, Seen: new(posted.Get("version")),
+		Required:    &form.required, Fresh: form.fresh,
 	})
 	if problem == nil {
 		ui.Done(w, r, ui.Path(r.Context(), ssoPath), "Single sign-on is saved.")
@@ -87,7 +87,7 @@ func (p pages) openKept(viewer person.Membership, kept string) string {
 
 func (p pages) removeSSO(w http.ResponseWriter, r *http.Request) error {
 	viewer, _ := session.Membership(r.Context())
-	removed, err := p.SSO.Remove(r.Context(), viewer.Principal(), new(r.PostForm.Get("version")))
+	removed, err := p.SSO.Remove(r.Context(), viewer.Principal())
 	if err != nil && !fault.Is(err, fault.NotFound) { // which a second click finds
 		return p.drawSSO(w, r, nil, err)
 	}

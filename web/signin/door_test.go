@@ -319,7 +319,7 @@ func TestAnOrganisationsOwnProvider(t *testing.T) {
 		if _, err := site.SSO.Set(t.Context(), c.Operator, testenv.StartIdentityProvider(t).Settings()); !fault.Is(err, fault.Conflict) {
 			t.Errorf("a change of issuer that would strand a member gave %v", err)
 		}
-		removed, err := site.SSO.Remove(t.Context(), owner.Principal(), nil)
+		removed, err := site.SSO.Remove(t.Context(), owner.Principal())
 		must(t, err)
 		wantSignedOut(t, employee)
 		wantSignedOut(t, confined)

@@ -15,7 +15,6 @@ import (
 	"example.com/spanglass/tenancy/access"
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/principal"
-	"example.com/spanglass/tenancy/seen"
 	"example.com/spanglass/tenancy/team"
 	"example.com/spanglass/web/session"
 	"example.com/spanglass/web/ui"
@@ -131,23 +130,10 @@ func (p pages) update(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// sameTeam fails if the team is not the one that the page showed.
-func (p pages) sameTeam(r *http.Request) error {
-	who, _ := principal.FromContext(r.Context())
-	found, err := p.Teams.Get(r.Context(), who, chi.URLParam(r, "team"))
-	if err != nil {
-		return err
-	}
-	return seen.Check(r.Context(), "the team", found.Version())
-}
-
 func (p pages) add(w http.ResponseWriter, r *http.Request) error {
 	who, _ := principal.FromContext(r.Context())
 	name, email := chi.URLParam(r, "team"), r.PostForm.Get("email")
-	err := p.sameTeam(r)
-	if err == nil {
-		err = p.People.JoinTeam(r.Context(), who, email, name)
-	}
+	err := p.People.JoinTeam(r.Context(), who, email, name)
 	if err == nil {
 		ui.Done(w, r, ui.Path(r.Context(), pageOf(name)), "%s is in team %s.", email, name)
 	}
@@ -157,10 +143,7 @@ func (p pages) add(w http.ResponseWriter, r *http.Request) error {
 func (p pages) drop(w http.ResponseWriter, r *http.Request) error {
 	who, _ := principal.FromContext(r.Context())
 	name, email := chi.URLParam(r, "team"), r.PostForm.Get("email")
-	err := p.sameTeam(r)
-	if err == nil {
-		err = p.People.LeaveTeam(r.Context(), who, email, name)
-	}
+	err := p.People.LeaveTeam(r.Context(), who, email, name)
 	if err == nil {
 		ui.Done(w, r, ui.Path(r.Context(), pageOf(name)), "%s has left team %s.", email, name)
 	}
