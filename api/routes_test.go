@@ -116,7 +116,7 @@ var consoleRows = []row{
 	{"GET " + console + "/conventions", admins, "instance={instance}", 200},
 	{"POST " + console + "/conventions", admins, "instance={instance}&log_service_label=unit", 303},
 	{"GET " + console + "/commands", admins, "", 200},
-	{"POST " + console + "/commands", admins, "datasource={platform}&version={listVersion}&entries=uptime", 303},
+	{"POST " + console + "/commands", admins, "datasource={platform}&seen_version={listVersion}&entries=uptime", 303},
 	{"GET " + console + "/plans", admins, "", 200},
 	{"GET " + console + "/plans/{id}", admins, "", 200},
 	{"POST " + console + "/plans/{id}/approve", admins, "", 303},
