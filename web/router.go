@@ -119,10 +119,13 @@ func viewing(next http.Handler) http.Handler {
 }
 
 // awaiting lets an admin's navigation count the plans to approve. No page fails or waits long for it.
+// It also notes whether they would hear of one by mail.
 func (c Config) awaiting(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		who, _ := principal.FromContext(r.Context())
 		viewer := ui.ViewerOf(r.Context())
+		account, _ := session.Person(r.Context())
+		viewer.Unmailed = c.Stores.People.SendsMail() && !account.Verified
 		viewer.Awaiting = func(ctx context.Context) int {
 			ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 			defer cancel()

@@ -56,7 +56,12 @@ func (c Claims) Claims(_ []string, base *mockoidc.IDTokenClaims) (jwt.Claims, er
 // Visit takes a browser to an organisation's provider, and returns the path that it is sent back to.
 func (i IdentityProvider) Visit(t testing.TB, browser *Visitor, slug, next string, user Claims) string {
 	t.Helper()
-	leaving := browser.Post(t, session.WithNext(sso.SignInPath(slug), next), nil)
+	return i.Follow(t, browser, browser.Post(t, session.WithNext(sso.SignInPath(slug), next), nil), user)
+}
+
+// Follow is Visit for a browser that has been sent to the provider already.
+func (i IdentityProvider) Follow(t testing.TB, browser *Visitor, leaving Page, user Claims) string {
+	t.Helper()
 	if leaving.Status != http.StatusSeeOther || !strings.HasPrefix(leaving.Location, i.AuthorizationEndpoint()) {
 		t.Fatalf("not sent to the provider: %+v", leaving)
 	}

@@ -20,22 +20,39 @@ const (
 	VerifyPath = "/verify/"
 
 	verifyPurpose = "verify address"
+	// mostVerifications is for one organisation's day. Only its admins have a use for one.
+	mostVerifications = 50
 )
+
+// MayVerify reports whether their session can verify its account's address. An account that an
+// organisation's provider made is never found by its address, so verifying it gives only that
+// organisation's mail. Any other is verified for all organisations, which no provider may bring about.
+func (p Person) MayVerify() bool { return p.Provided || !p.IsConfined() }
 
 // AskToVerify has a link mailed to a signed-in person's address.
 func (s *Store) AskToVerify(ctx context.Context, who Person) error {
-	if err := who.requireAccount(); err != nil {
-		return err
+	if !who.MayVerify() {
+		return who.requireAccount()
 	}
 	if !s.SendsMail() {
 		return noMail()
 	}
-	if err := s.charge(ctx, []bucket{{"verifications to " + who.Email, mailsToAddress, time.Hour}}); err != nil {
+	if err := s.charge(ctx, verificationBuckets(who)); err != nil {
 		return err
 	}
 	return s.db.Global(ctx, func(q *queries.Queries) error {
-		return s.mail.Add(ctx, q, mailqueue.Letter{Topic: mailqueue.Verification, Person: who.ID})
+		return s.mail.Add(ctx, q, mailqueue.Letter{Topic: mailqueue.Verification, Org: who.Only, Person: who.ID})
 	})
+}
+
+// verificationBuckets keeps a provider, which can claim addresses without end, from flooding them and
+// from using up the allowance of their own accounts.
+func verificationBuckets(who Person) []bucket {
+	if !who.Provided {
+		return []bucket{{"verifications to " + who.Email, mailsToAddress, time.Hour}}
+	}
+	ofOrg := "verifications of " + who.Only.String()
+	return []bucket{{ofOrg + " to " + who.Email, mailsToAddress, time.Hour}, {ofOrg, mostVerifications, 24 * time.Hour}}
 }
 
 // MailedVerification makes the link that goes to an account's address. to is empty if there is no need.
@@ -57,8 +74,8 @@ func (s *Store) MailedVerification(ctx context.Context, id uuid.UUID) (to, path 
 // CheckVerification reads a link without using it. It works only for whoever is signed in to its
 // account. Otherwise the owner of an address could be led to verify an account that a stranger holds.
 func (s *Store) CheckVerification(who Person, code string) error {
-	if err := who.requireAccount(); err != nil {
-		return err
+	if !who.MayVerify() {
+		return who.requireAccount()
 	}
 	expiry, encoded, _ := strings.Cut(code, "-")
 	seconds, _ := strconv.ParseInt(expiry, 10, 64)

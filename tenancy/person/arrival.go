@@ -27,10 +27,14 @@ type Arrival struct {
 	// Ruled says that groups decide. Given is then what theirs give, or nil for no way in.
 	Ruled bool
 	Given *Standing
+	// Required says that the organisation lets nobody in without its provider.
+	Required bool
 	// Present is who the browser was already signed in as, and Offer an invitation that it holds.
 	// Either may be the zero value.
 	Present Person
 	Offer   Offer
+	// Agreed is the address at the provider, if any, that Present has agreed to link to their membership.
+	Agreed string
 }
 
 // CountTrip throttles visits to organisations' providers, which anybody can start.
@@ -42,11 +46,7 @@ func (s *Store) CountTrip(ctx context.Context, from Client) error {
 // is already signed in to their own account keeps its session, and gets one with no secret.
 // A refusal must still be committed: it may have taken away what the person's groups no longer give.
 func Arrive(ctx context.Context, q *queries.Queries, a Arrival) (session Session, refusal, err error) {
-	row, err := q.GetMemberBySubject(ctx, a.Org, a.Subject)
-	member, isNew := memberOf(queries.GetMemberRow(row)), false
-	if db.IsMissing(err) {
-		member, isNew, err = a.introduce(ctx, q)
-	}
+	member, isNew, err := a.identify(ctx, q)
 	if err != nil {
 		return Session{}, nil, err
 	}
@@ -73,46 +73,43 @@ func (a Arrival) noGroup() error {
 // address is theirs.
 func (a Arrival) holdsAccount() bool { return a.Present.Email == a.Email && !a.Present.IsConfined() }
 
-// introduce finds or makes the member for a subject that is new.
-func (a Arrival) introduce(ctx context.Context, q *queries.Queries) (_ Member, isNew bool, err error) {
-	row, err := q.GetMember(ctx, a.Org, a.Email)
-	switch member := memberOf(row); {
-	case db.IsMissing(err):
-		member, err = a.admit(ctx, q)
-		return member, true, err
-	case err != nil:
+// identify finds or makes the subject's member.
+func (a Arrival) identify(ctx context.Context, q *queries.Queries) (_ Member, isNew bool, err error) {
+	present, err := a.presentMember(ctx, q)
+	if err != nil {
 		return Member{}, false, err
-	case member.Provided:
-		return Member{}, false, fault.New(fault.Conflict, "another user of the identity provider is a member as %s", a.Email).
-			WithHint("If the address is now yours, ask an admin to remove that member.")
-	case !a.holdsAccount():
-		return Member{}, false, fault.New(fault.Conflict, "%s is already a member, with an account of its own", a.Email).
-			WithHint("Sign in to that account first, and then continue with single sign-on. That is needed only once.")
+	}
+	row, err := q.GetMemberBySubject(ctx, a.Org, a.Subject)
+	switch holder := memberOf(queries.GetMemberRow(row)); {
+	case db.IsMissing(err) && present.ID != uuid.Nil:
+		return present, false, a.link(ctx, q, present)
+	case db.IsMissing(err):
+		member, err := a.introduce(ctx, q)
+		return member, true, err
+	case err == nil && present.ID != uuid.Nil && present.ID != holder.ID:
+		return Member{}, false, isAnother(present, holder)
 	default:
-		return member, false, nil
+		return holder, false, err
 	}
 }
 
-// refuseDouble keeps a signed-in member, whom the provider knows by another address, from becoming a
-// second member unawares.
-func (a Arrival) refuseDouble(ctx context.Context, q *queries.Queries) error {
-	if a.Present.ID == uuid.Nil || a.Present.IsConfined() {
-		return nil
+// introduce makes a member of a new subject, unless its address is taken.
+func (a Arrival) introduce(ctx context.Context, q *queries.Queries) (Member, error) {
+	row, err := q.GetMember(ctx, a.Org, a.Email)
+	switch {
+	case db.IsMissing(err):
+		return a.admit(ctx, q)
+	case err != nil:
+		return Member{}, err
+	case memberOf(row).Provided:
+		return Member{}, fault.New(fault.Conflict, "another user of the identity provider is a member as %s", a.Email).
+			WithHint("If the address is now yours, ask an admin to remove that member.")
 	}
-	if _, err := q.GetStanding(ctx, a.Org, a.Present.ID); db.IsMissing(err) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return fault.New(fault.Conflict, "you are signed in as %s, and the identity provider knows you as %s", a.Present.Email, a.Email).
-		WithHint("To link your account, the provider must send its address as the claim email. " +
-			"To join as a separate member, sign out first.")
+	return Member{}, fault.New(fault.Conflict, "%s is already a member, with an account of its own", a.Email).
+		WithHint("Sign in to that account first, and then continue with single sign-on. That is needed only once.")
 }
 
 func (a Arrival) admit(ctx context.Context, q *queries.Queries) (Member, error) {
-	if err := a.refuseDouble(ctx, q); err != nil {
-		return Member{}, err
-	}
 	as, err := a.firstStanding(ctx, q)
 	if err != nil {
 		return Member{}, err

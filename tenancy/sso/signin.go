@@ -72,9 +72,10 @@ func (d Door) Address(challenge openid.Challenge) string { return d.provider.Add
 type Return struct {
 	Challenge openid.Challenge
 	Code      string
-	// Present and Offer are as in person.Arrival.
+	// Present, Offer and Agreed are as in person.Arrival.
 	Present person.Person
 	Offer   person.Offer
+	Agreed  string
 }
 
 // Enter completes a sign-in. The session has no secret if the browser is to keep the one that it has.
@@ -125,7 +126,10 @@ func (d Door) identify(ctx context.Context, back Return) (arrival person.Arrival
 		return arrival, nil, fault.New(fault.Forbidden, "you are in too many groups for the identity provider to list").
 			WithHint("Its admin can have it send only the groups that are assigned to this application.")
 	}
-	arrival = person.Arrival{Org: d.settings.OrgID, Subject: claims.Subject, Present: back.Present, Offer: back.Offer}
+	arrival = person.Arrival{
+		Org: d.settings.OrgID, Subject: claims.Subject, Required: d.settings.Required,
+		Present: back.Present, Offer: back.Offer, Agreed: back.Agreed,
+	}
 	// Microsoft Entra has no email for a user without a mailbox, but their user name is an address.
 	for _, text := range slices.Concat(claims.Texts("email"), claims.Texts("preferred_username"), claims.Texts("upn")) {
 		if arrival.Email, err = person.ParseEmail(text); err == nil {

@@ -107,6 +107,11 @@ func (v view) isOnlyOwner(member person.Member) bool {
 	return member.Role == person.RoleOwner
 }
 
+// isUnmailed tells admins which of them misses their notices.
+func (v view) isUnmailed(member person.Member) bool {
+	return v.sendsMail && !member.Verified && member.Role.AtLeast(person.RoleAdmin) && v.viewer.Role.AtLeast(person.RoleAdmin)
+}
+
 // atStake warns of the invitations that a lower role would cost a member, if any.
 func (v view) atStake(member person.Member) string {
 	all, ofOwners := 0, 0

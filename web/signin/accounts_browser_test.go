@@ -92,11 +92,13 @@ type outsideProvider struct {
 func throughProvider(
 	t *testing.T, chromium *browser.Browser, start func(redirectURI, owner, claimed string) outsideProvider,
 ) {
-	site := testenv.Start(t)
+	box, withMail := testenv.Mailbox(t)
+	site := testenv.Start(t, withMail)
 	org, other := site.NewOrg(t), site.NewOrg(t)
 	org.Team(t, "pay", team.Settings{Logs: []string{"namespace=pay"}})
 	founder, victim := org.Member(t, person.RoleOwner), other.Member(t, person.RoleOwner)
-	provider := start(site.URL+sso.CallbackPath(org.Slug), founder.Person.Email, victim.Person.Email)
+	const userName = "founder@acme.onmicrosoft.example"
+	provider := start(site.URL+sso.CallbackPath(org.Slug), userName, victim.Person.Email)
 
 	owner := chromium.Tab(t)
 	owner.Adopt(site.URL, founder.Cookies(t))
@@ -112,7 +114,11 @@ func throughProvider(
 	owner.Review("sso-refused")
 	owner.Fill("Groups", "sre=admin\npayments=team:pay") // the secret is not typed again
 	owner.Submit("Save")
-	provider.signIn(owner, "Sign in through it", founder.Person.Email)
+	owner.Review("sso-untried")
+	provider.signIn(owner, "Sign in through it", userName)
+	owner.Want("Is this you?", founder.Person.Email, userName)
+	owner.Review("sso-link")
+	provider.signIn(owner, "Link them and continue", userName)
 	owner.Want("It has worked for you")
 	owner.Click("Require single sign-on")
 	owner.Submit("Save")
@@ -141,8 +147,21 @@ func throughProvider(
 	owner.Want("SSO only", "pay")
 	owner.Review("members-sso")
 
+	_, err := site.People.SetRole(t.Context(), org.Operator, victim.Person.Email, person.RoleAdmin)
+	must(t, err)
+	owner.Submit("Members")
+	owner.Want("Gets no mail about plans")
+	owner.Review("members-unmailed")
+	employee.Go(site.URL + "/o/" + org.Slug + "/plans")
+	employee.Review("plans-unmailed")
+	employee.Submit("verify your address")
+	employee.Submit("Send a link")
+	employee.Go(box.Take(t, victim.Person.Email, "Verify").Link())
+	employee.Submit("Verify")
+	employee.Want("Your address is verified.")
+
 	both := org.Member(t, person.RoleMember)
-	_, _, err := site.People.Admit(t.Context(), other.ID, both.Person.Email, person.RoleMember)
+	_, _, err = site.People.Admit(t.Context(), other.ID, both.Person.Email, person.RoleMember)
 	must(t, err)
 	employee.Adopt(site.URL, both.Cookies(t))
 	employee.Go(site.URL + consentPath(t, site, "/mcp"))

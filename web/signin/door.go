@@ -2,11 +2,13 @@ package signin
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
 
 	"github.com/go-chi/chi/v5"
+	"github.com/google/uuid"
 
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/sso"
@@ -48,17 +50,31 @@ func (p pages) showDoor(w http.ResponseWriter, r *http.Request) { drawDoor(w, r,
 
 func drawDoor(w http.ResponseWriter, r *http.Request, next string, problem error) {
 	ui.AllowFormRedirect(w)
+	if linkable, ok := errors.AsType[person.LinkableError](problem); ok {
+		ui.RenderOutcome(w, r, problem, linkingPage(slugOf(r), next, linkable.Email))
+		return
+	}
 	ui.RenderOutcome(w, r, problem, doorPage(slugOf(r), next, problem))
 }
 
 func (p pages) leaveByDoor(w http.ResponseWriter, r *http.Request) {
 	door, err := p.openDoor(r)
 	if err == nil {
-		err = p.depart(w, r, trip{Org: slugOf(r), Next: nextOf(r)}, door.Address)
+		err = p.depart(w, r, doorTrip(r), door.Address)
 	}
 	if err != nil {
 		drawDoor(w, r, nextOf(r), err)
 	}
+}
+
+// doorTrip carries a signed-in person's agreement to a link, if the form holds one.
+func doorTrip(r *http.Request) trip {
+	begun := trip{Org: slugOf(r), Next: nextOf(r)}
+	who, signedIn := session.Person(r.Context())
+	if agreed, err := person.ParseEmail(r.PostForm.Get("link")); err == nil && signedIn {
+		begun.Connects, begun.Agreed = who.ID, agreed
+	}
+	return begun
 }
 
 func (p pages) openDoor(r *http.Request) (sso.Door, error) {
@@ -88,6 +104,10 @@ func (p pages) enterByDoor(w http.ResponseWriter, r *http.Request, resumed trip)
 	}
 	back, next := sso.Return{Challenge: resumed.Challenge, Code: r.Form.Get("code")}, resumed.Next
 	back.Present, _ = session.Person(r.Context())
+	if resumed.Connects != uuid.Nil && resumed.Connects != back.Present.ID {
+		return otherAccount()
+	}
+	back.Agreed = resumed.Agreed
 	code, invited := strings.CutPrefix(next, person.InvitationPath)
 	if invited {
 		if back.Offer, err = p.people.Offer(r.Context(), code); err != nil {

@@ -167,7 +167,9 @@ func TestAnOrganisationsOwnProvider(t *testing.T) {
 		wantRedirect(t, page, c.home)
 		wantConfined(t, site, claimant, c, other)
 		deletion := url.Values{"confirm": {email}, "current": {testenv.Password}}
-		wantPage(t, claimant.Post(t, "/account/delete", deletion), http.StatusForbidden, "only that organisation")
+		for _, path := range []string{"/account/delete", "/verify/any"} {
+			wantPage(t, claimant.Post(t, path, deletion), http.StatusForbidden, "only that organisation")
+		}
 		claimant.Post(t, "/account/signout", nil)
 		wantSignedOut(t, claimant)
 		wantPage(t, owner.Get(t, "/o/"+other.Slug), http.StatusOK, "Overview")
@@ -204,8 +206,7 @@ func TestAnOrganisationsOwnProvider(t *testing.T) {
 	t.Run("another address at the provider makes no second member, and both are named", func(t *testing.T) {
 		c, user := newCompany(t, site, provider, "*=member"), testenv.Employee("upn@example.test")
 		owner := c.Member(t, person.RoleOwner)
-		wantPage(t, provider.SignIn(t, owner, c.Slug, user), http.StatusConflict,
-			owner.Person.Email+", and the identity provider knows you as upn@example.test")
+		wantPage(t, provider.SignIn(t, owner, c.Slug, user), http.StatusConflict, `name="link" value="upn@example.test"`)
 		wantPage(t, owner.Get(t, c.home+"/organisation"), http.StatusOK, "Export")
 
 		link, _, err := site.People.Invite(t.Context(), c.Operator, "invited@example.test", person.RoleMember, "pay")
@@ -349,7 +350,7 @@ func wantConfined(t *testing.T, site *testenv.Server, visitor *testenv.Visitor, 
 	invitation, _, err := site.People.Invite(t.Context(), site.NewOrg(t).Operator, members[0].Email, person.RoleOwner)
 	must(t, err)
 	form := url.Values{"current": {testenv.Password}, "password": {"the claimant's password"}, "slug": {"claimed"}}
-	for _, path := range []string{invitation, "/account/password", "/orgs", "/verify/any"} {
+	for _, path := range []string{invitation, "/account/password", "/orgs"} {
 		wantPage(t, visitor.Post(t, path, form), http.StatusForbidden, "reaches only that organisation")
 	}
 }

@@ -169,6 +169,41 @@ func TestMail(t *testing.T) {
 		}
 	})
 
+	run("an admin whom only groups made verifies their address, which gives them mail and nothing else", func(t *testing.T) {
+		other, c := site.NewOrg(t), newCompany(t, site, testenv.StartIdentityProvider(t), "*=admin")
+		const email = "grouped@example.test"
+		namesake := site.Stranger(t)
+		invitation, _, err := site.People.Invite(t.Context(), other.Operator, email, person.RoleOwner)
+		must(t, err)
+		wantRedirect(t, namesake.Post(t, invitation, credentials("", testenv.Password)), "/o/"+other.Slug)
+
+		admin, _ := c.enter(t, testenv.Employee(email))
+		for _, page := range []string{"/plans", "/members"} {
+			wantPage(t, admin.Get(t, c.home+page), http.StatusOK, "verify your address")
+		}
+		wantPage(t, admin.Get(t, "/account"), http.StatusOK, "Send a link")
+		for range 5 {
+			wantRedirect(t, admin.Post(t, "/account/verify", nil), "/account")
+		}
+		wantPage(t, admin.Post(t, "/account/verify", nil), http.StatusTooManyRequests, "too many")
+		wantRedirect(t, namesake.Post(t, "/account/verify", nil), "/account")
+
+		link := pathIn(t, email, "Verify your address for "+c.Slug)
+		wantSentTo(t, site.Stranger(t).Get(t, "/signin/sso?next="+url.QueryEscape(link)), c.home+"/signin")
+		wantPage(t, namesake.Post(t, link, nil), http.StatusNotFound, "another account")
+		wantPage(t, admin.Post(t, pathIn(t, email, "for Spanglass"), nil), http.StatusNotFound, "another account")
+		wantRedirect(t, admin.Post(t, link, nil), "/")
+
+		c.Plan(t, "", plan.Whole{})
+		box.Take(t, email, "awaits approval in "+c.Slug)
+		if strings.Contains(admin.Get(t, c.home+"/plans").Body, "verify your address") {
+			t.Error("a verified admin is told to verify")
+		}
+		wantPage(t, namesake.Get(t, "/account"), http.StatusOK, "Not verified")
+		wantSentTo(t, admin.Get(t, "/o/"+other.Slug), "/signin")
+		wantPage(t, admin.Post(t, "/orgs", url.Values{"slug": {"verified"}}), http.StatusForbidden, "only that organisation")
+	})
+
 	run("a wrong password on an invitation leads to a reset", func(t *testing.T) {
 		email := site.NewOrg(t).Member(t, person.RoleMember).Person.Email
 		link, _, err := site.People.Invite(t.Context(), site.NewOrg(t).Operator, email, person.RoleMember)

@@ -27,7 +27,7 @@ const (
 	tripCookie = "spanglass_oidc"
 	tripLife   = 15 * time.Minute
 	// A longer path would take the cookie past the 4 KiB that browsers keep.
-	maxNextBytes = 2500
+	maxNextBytes = 2400
 )
 
 // trip is a visit to the provider. It travels in a signed cookie, so any replica can end it, but only for the
@@ -39,7 +39,9 @@ type trip struct {
 	Org string
 	// Connects is the signed-in person who asked for it, or zero for a sign-in.
 	Connects uuid.UUID
-	Expires  time.Time
+	// Agreed is the address at an organisation's provider that they agreed to link, if any.
+	Agreed  string `json:",omitempty"`
+	Expires time.Time
 }
 
 func (p pages) leaveToSignIn(w http.ResponseWriter, r *http.Request) error {
@@ -137,7 +139,7 @@ func (p pages) signInAs(r *http.Request, resumed trip) (person.Session, error) {
 func (p pages) connect(w http.ResponseWriter, r *http.Request, resumed trip) error {
 	who, _ := session.Person(r.Context())
 	if who.ID != resumed.Connects {
-		return fault.New(fault.Forbidden, "you are no longer signed in to the account that asked for this")
+		return otherAccount()
 	}
 	identity, err := p.identify(r, resumed)
 	if err != nil {
@@ -152,6 +154,10 @@ func (p pages) connect(w http.ResponseWriter, r *http.Request, resumed trip) err
 	}
 	ui.Done(w, r, "/account", "You can now sign in with %s. Your other browsers are signed out.", p.provider.name)
 	return nil
+}
+
+func otherAccount() error {
+	return fault.New(fault.Forbidden, "you are no longer signed in to the account that asked for this")
 }
 
 func (p pages) identify(r *http.Request, resumed trip) (person.Identity, error) {

@@ -15,6 +15,8 @@ type Viewer struct {
 	// Team, unless empty, is the one that they act as, and Teams are those that they could.
 	Team  string
 	Teams []string
+	// Unmailed says that the server sends mail, and that their address is not verified for it.
+	Unmailed bool
 	// Awaiting, unless nil, counts the plans that wait for their approval. Only the navigation asks.
 	Awaiting func(context.Context) int
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
 	"example.com/spanglass/connectors/smtp"
 	"example.com/spanglass/tenancy/mailqueue"
 	"example.com/spanglass/tenancy/plan"
@@ -37,11 +39,22 @@ func (m *mailer) invitation(ctx context.Context, letter mailqueue.Letter) (smtp.
 
 func (m *mailer) verification(ctx context.Context, letter mailqueue.Letter) (smtp.Message, error) {
 	to, path, err := m.config.Stores.People.MailedVerification(ctx, letter.Person)
-	return compose(to, "Verify your address for Spanglass",
-		"Open this link within 24 hours to verify the address of your new account:",
-		m.link(path),
-		"If you did not make the account, somebody else typed your address. You can ignore this mail, "+
-			"or take the account over at "+m.link("/signin/forgot"),
+	if err != nil {
+		return smtp.Message{}, err
+	}
+	if letter.Org == uuid.Nil {
+		return compose(to, "Verify your address for Spanglass",
+			"Open this link within 24 hours to verify the address of your new account:",
+			m.link(path),
+			"If you did not make the account, somebody else typed your address. You can ignore this mail, "+
+				"or take the account over at "+m.link("/signin/forgot"),
+		), nil
+	}
+	org, err := m.config.Stores.Orgs.ByID(ctx, letter.Org)
+	return compose(to, "Verify your address for "+org.Slug+" on Spanglass",
+		"Open this link within 24 hours, and sign in through the single sign-on of "+org.Slug+" if you are asked:",
+		m.link(path+"?org="+org.Slug), // the sign-in page then knows which provider is meant
+		"If you did not ask for this, ignore it. It concerns only "+org.Slug+", and no account of your own.",
 	), err
 }
 
