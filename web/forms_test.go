@@ -203,14 +203,11 @@ var formRows = []formRow{
 	{outside: true, mails: true, route: "/verify/{code}", page: "{link}", repeats: true, timeless: ownAccount},
 }
 
-// notInTheTable are the forms that lead to another site: an app, or an identity provider.
-// The tests of api/oauth and web/signin cover them.
-var notInTheTable = []string{"/oauth/authorize", "/o/{org}/signin"}
-
 func TestNoFormLosesAnything(t *testing.T) {
 	t.Parallel()
 	offices := startOffices(t)
 	t.Run("every form is listed", func(t *testing.T) { wantAllListed(t, offices.site) })
+	t.Run("by way of another site", func(t *testing.T) { loseNothingAway(t, offices.site, offices.operators) })
 	for _, row := range formRows {
 		t.Run(strings.TrimPrefix(row.route, "/"), func(t *testing.T) {
 			t.Parallel()
@@ -237,7 +234,10 @@ func TestNoFormLosesAnything(t *testing.T) {
 }
 
 func wantAllListed(t *testing.T, site *testenv.Server) {
-	listed := slices.Clone(notInTheTable)
+	var listed []string
+	for _, row := range awayRows {
+		listed = append(listed, row.under("/o/{org}")+row.route)
+	}
 	for _, row := range formRows {
 		listed = append(listed, row.under("/o/{org}")+row.route)
 	}

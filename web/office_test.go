@@ -24,13 +24,16 @@ type offices struct {
 	site, mailing *testenv.Server
 	box           *mailtest.Server
 	issuer        string
+	// operators is the identity provider of all of site.
+	operators testenv.IdentityProvider
 }
 
 func startOffices(t *testing.T) offices {
 	open := func(config *server.Config) { config.People.SignUp = person.SignUpOpen }
 	box, withMail := testenv.Mailbox(t)
-	site := testenv.Start(t, open)
-	return offices{site, testenv.Start(t, open, withMail), box, testenv.StartIdentityProvider(t).Issuer()}
+	operators := testenv.StartIdentityProvider(t)
+	site := testenv.Start(t, open, operators.AsOperators(t))
+	return offices{site, testenv.Start(t, open, withMail), box, testenv.StartIdentityProvider(t).Issuer(), operators}
 }
 
 func (all offices) open(t *testing.T, row formRow) office {

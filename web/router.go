@@ -71,7 +71,7 @@ func NewRouter(config Config) chi.Router {
 	stores := config.Stores
 	sessions := session.NewManager(stores.People, config.PublicURL, ui.Fail)
 	signedIn := chi.Chain(sessions.Load, viewing, ui.TooLate, sessions.RequirePerson)
-	apps.MountConsent(router, stores, config.PublicURL, config.Clients, signedIn)
+	apps.MountConsent(router, stores, config.PublicURL, config.Clients, sessions, signedIn)
 	signin.Mount(router.With(sessions.Load, viewing, ui.SameAccount), stores, sessions, config.Provider, config.PublicURL)
 	router.Route("/o/{org}", func(members chi.Router) {
 		members.Use(sessions.Load, viewing, ui.TooLate)

@@ -9,8 +9,10 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 	"github.com/oauth2-proxy/mockoidc"
 
+	"example.com/spanglass/cmd/spanglass/server"
 	"example.com/spanglass/tenancy/sso"
 	"example.com/spanglass/web/session"
+	"example.com/spanglass/web/signin"
 )
 
 // IdentityProvider is a mock OpenID provider on loopback, which says whatever a test tells it to.
@@ -30,6 +32,16 @@ func StartIdentityProvider(t testing.TB) IdentityProvider {
 // Settings make it an organisation's provider, with some group rules.
 func (i IdentityProvider) Settings(groups ...string) sso.Settings {
 	return sso.Settings{Issuer: i.Issuer(), ClientID: i.ClientID, Secret: i.ClientSecret, Groups: groups}
+}
+
+// AsOperators makes it the provider of a whole server, called Example ID.
+func (i IdentityProvider) AsOperators(t testing.TB) Option {
+	settings := signin.OIDC{Issuer: i.DiscoveryEndpoint(), ClientID: i.ClientID, ClientSecret: i.ClientSecret, Name: "Example ID"}
+	return func(config *server.Config) {
+		var err error
+		config.Provider, err = signin.NewProvider(settings, config.PublicURL)
+		must(t, err)
+	}
 }
 
 // Claims are those of an ID token, besides its issuer, audience, expiry and nonce.

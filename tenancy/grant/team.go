@@ -7,6 +7,7 @@ import (
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/principal"
+	"example.com/spanglass/tenancy/seen"
 	"example.com/spanglass/tenancy/team"
 )
 
@@ -47,6 +48,9 @@ func teamOf(
 	if err != nil {
 		// The same answer whether or not it exists.
 		return nil, fault.New(fault.Forbidden, "you cannot connect an app as team %.80q", consent.Team)
+	}
+	if err := seen.CheckChosen(ctx, "the team of that name", chosen.ID); err != nil {
+		return nil, err
 	}
 	return chosen.Actor(), team.CheckScopes(consent.Scopes)
 }

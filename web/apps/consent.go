@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/go-chi/chi/v5"
+	"github.com/google/uuid"
 
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/tenancy"
@@ -28,14 +29,16 @@ type authorizer struct {
 	stores   tenancy.Stores
 	public   *url.URL
 	clients  *oauthclient.Directory
+	sessions *session.Manager
 	signedIn chi.Middlewares
 }
 
 // MountConsent adds the authorization endpoint to the public routes. signedIn sends a stranger to sign in, and back.
 func MountConsent(
-	router chi.Router, stores tenancy.Stores, public *url.URL, clients *oauthclient.Directory, signedIn chi.Middlewares,
+	router chi.Router, stores tenancy.Stores, public *url.URL, clients *oauthclient.Directory,
+	sessions *session.Manager, signedIn chi.Middlewares,
 ) {
-	authorize := ui.Handle(authorizer{stores, public, clients, signedIn}.authorize)
+	authorize := ui.Handle(authorizer{stores, public, clients, sessions, signedIn}.authorize)
 	router.Get(authorizePath, authorize)
 	router.Post(authorizePath, authorize)
 }
@@ -69,6 +72,9 @@ func (a authorizer) authorize(w http.ResponseWriter, r *http.Request) error {
 		ui.Render(w, r, http.StatusBadRequest, deadEnd(asked, fault.Invalid("%s", wrong.description), back))
 		return nil
 	}
+	if r.Method == http.MethodPost {
+		a.keepDraft(w, r, asked)
+	}
 	ask := func(w http.ResponseWriter, r *http.Request) error { return a.ask(w, r, asked) }
 	a.signedIn.Handler(ui.Handle(ask)).ServeHTTP(w, r)
 	return nil
@@ -86,39 +92,27 @@ func (a authorizer) ask(w http.ResponseWriter, r *http.Request, asked request) e
 		ui.RenderOutcome(w, r, err, deadEnd(asked, err, denied))
 		return nil
 	}
+	chosen := a.choices(r, asked)
+	if chosen != nil {
+		question.problem, question.team = question.readTicks(chosen), chosen.Get("team")
+	}
 	if question.membership.NeedsSSO {
-		if r.Method == http.MethodPost {
-			_ = question.readTicks(r.PostForm) // they are only carried along
-		}
 		question.askToSignIn(w, r)
 		return nil
 	}
 	if question.teams, err = a.stores.Grants.Teams(r.Context(), question.membership); err != nil {
 		return err
 	}
-	if len(question.membership.Teams) > 0 {
-		question.team = question.membership.Acting().Name
-	} else if question.membership.Teams != nil {
-		question.problem = grant.ErrNoTeam()
-	}
+	decision := chosen.Get("decision")
+	question.settleTeam(decision == "allow")
 	if r.Method == http.MethodPost {
-		decision := r.PostForm.Get("decision")
-		if decision != "allow" && decision != "move" {
-			sendBack(w, denied)
+		next := denied
+		if decision == "allow" || decision == "move" {
+			next = a.decide(r, &question)
+		}
+		if next != "" {
+			sendBack(w, next)
 			return nil
-		}
-		question.problem = cmp.Or(ui.TakeAccount(r), question.readTicks(r.PostForm), question.problem)
-		// A team of one organisation may be none of the next.
-		if chosen := r.PostForm.Get("team"); decision == "allow" || slices.Contains(question.teams.Names(), chosen) {
-			question.team = chosen
-		}
-		if question.problem == nil && decision == "allow" {
-			var code string
-			code, question.problem = a.allow(r.Context(), question)
-			if question.problem == nil {
-				sendBack(w, asked.answer(a.public, url.Values{"code": {code}}))
-				return nil
-			}
 		}
 	}
 	ui.AllowFormRedirect(w)
@@ -126,14 +120,50 @@ func (a authorizer) ask(w http.ResponseWriter, r *http.Request, asked request) e
 	return nil
 }
 
+// settleTeam drops a chosen team that is not on offer, unless the choice is final: a team of one
+// organisation may be none of the next.
+func (c *consent) settleTeam(final bool) {
+	if !final && !slices.Contains(c.teams.Names(), c.team) {
+		c.team = ""
+		if len(c.membership.Teams) > 0 {
+			c.team = c.membership.Acting().Name
+		}
+	}
+	if c.membership.Teams != nil && len(c.membership.Teams) == 0 {
+		c.problem = cmp.Or(c.problem, grant.ErrNoTeam())
+	}
+}
+
+// decide returns where a form that allows or moves leads, or nothing if the question has a problem.
+func (a authorizer) decide(r *http.Request, question *consent) string {
+	if err := ui.TakeAccount(r); err != nil {
+		question.problem = err
+		return ""
+	}
+	if r.PostForm.Get("decision") == "move" {
+		return question.in(question.membership.Org.Slug)
+	}
+	var code string
+	if question.problem == nil {
+		code, question.problem = a.allow(r.Context(), *question)
+	}
+	if question.problem != nil {
+		return ""
+	}
+	return question.answer(a.public, url.Values{"code": {code}})
+}
+
 // askToSignIn leads to the organisation's provider and back, unless the person may mean another organisation.
 func (c consent) askToSignIn(w http.ResponseWriter, r *http.Request) {
 	slug := c.membership.Org.Slug
 	door := session.WithNext(sso.SignInPath(slug), c.in(slug))
-	if len(c.choices) > 1 {
+	switch {
+	case len(c.choices) <= 1:
+		sendBack(w, door)
+	case r.Method == http.MethodPost:
+		sendBack(w, c.in(slug))
+	default:
 		ui.Render(w, r, http.StatusOK, signInFirst(c, door))
-	} else {
-		http.Redirect(w, r, door, http.StatusSeeOther)
 	}
 }
 
@@ -184,10 +214,21 @@ func sendBack(w http.ResponseWriter, address string) {
 // teamOptions offers full access only to a member who has it. It is empty if there is no team.
 func (c consent) teamOptions() []ui.Option {
 	options := ui.Options(c.teams.Names()...)
+	if c.team != "" && !slices.Contains(c.teams.Names(), c.team) {
+		// Or the list would fall back to its first, and a second click give more than was meant.
+		options = append(options, ui.Option{Value: c.team, Label: c.team + " (no longer available)"})
+	}
 	if c.membership.Teams == nil && len(options) > 0 {
 		return append([]ui.Option{{Label: "None: it sees all that you do"}}, options...)
 	}
 	return options
+}
+
+func (c consent) teamIDs() (ids []uuid.UUID) {
+	for _, one := range c.teams {
+		ids = append(ids, one.ID)
+	}
+	return ids
 }
 
 // offered returns the scopes that the person can give: those that read or were asked for, and then the rest.

@@ -9,6 +9,7 @@ import (
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/timespec"
 	"example.com/spanglass/tenancy/person"
+	"example.com/spanglass/tenancy/seen"
 	"example.com/spanglass/tenancy/sso"
 	"example.com/spanglass/web/session"
 	"example.com/spanglass/web/ui"
@@ -37,6 +38,7 @@ func (p pages) drawSSO(w http.ResponseWriter, r *http.Request, form *ssoForm, pr
 		return err
 	}
 	if form == nil {
+		r = r.WithContext(seen.NewContext(r.Context(), found.Version)) // not that of a refused removal
 		form = &ssoForm{
 			issuer: found.Issuer, clientID: found.ClientID, required: found.Required,
 			groups: strings.Join(found.Groups, "\n"), groupsClaim: cmp.Or(found.GroupsClaim, sso.DefaultGroupsClaim),

@@ -168,6 +168,7 @@ func throughProvider(
 	employee.Want("requires its own single sign-on first")
 	employee.Review("consent-sso-first")
 	employee.Submit(other.Slug)
+	employee.Go(employee.URL())
 	employee.Want("It will act as you in " + other.Slug)
 }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 	"github.com/oauth2-proxy/mockoidc"
 
-	"example.com/spanglass/cmd/spanglass/server"
 	"example.com/spanglass/dev/testenv"
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/web/signin"
@@ -18,14 +17,8 @@ import (
 // startProvider runs an identity provider on loopback, and returns the option that makes a replica use it.
 func startProvider(t *testing.T) (*mockoidc.MockOIDC, testenv.Option) {
 	t.Helper()
-	provider, err := mockoidc.Run()
-	must(t, err)
-	t.Cleanup(func() { must(t, provider.Server.Close()) })
-	settings := signin.OIDC{Issuer: provider.DiscoveryEndpoint(), ClientID: provider.ClientID, ClientSecret: provider.ClientSecret, Name: "Example ID"}
-	return provider, func(config *server.Config) {
-		config.Provider, err = signin.NewProvider(settings, config.PublicURL)
-		must(t, err)
-	}
+	provider := testenv.StartIdentityProvider(t)
+	return provider.MockOIDC, provider.AsOperators(t)
 }
 
 func verified(email string) *mockoidc.MockUser {

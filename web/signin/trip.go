@@ -1,20 +1,17 @@
 package signin
 
 import (
-	"encoding/base64"
 	"errors"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/google/uuid"
 
 	"example.com/spanglass/connectors/openid"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/tenancy/person"
-	"example.com/spanglass/tenancy/secret"
 	"example.com/spanglass/web/session"
 	"example.com/spanglass/web/ui"
 )
@@ -24,8 +21,7 @@ const (
 	// CallbackPath follows the public URL in the redirect URI that the operator registers with the provider.
 	CallbackPath = providerPath + "/callback"
 
-	tripCookie = "spanglass_oidc"
-	tripLife   = 15 * time.Minute
+	tripLife = 15 * time.Minute
 	// A longer path would take the cookie past the 4 KiB that browsers keep.
 	maxNextBytes = 2400
 )
@@ -59,7 +55,10 @@ func nextOf(r *http.Request) string {
 
 func (p pages) leaveToConnect(w http.ResponseWriter, r *http.Request) error {
 	who, _ := session.Person(r.Context())
-	return p.leave(w, r, trip{Connects: who.ID})
+	if err := p.leave(w, r, trip{Connects: who.ID}); err != nil {
+		return p.drawAccount(w, r, err)
+	}
+	return nil
 }
 
 func (p pages) leave(w http.ResponseWriter, r *http.Request, begun trip) error {
@@ -72,47 +71,38 @@ func (p pages) leave(w http.ResponseWriter, r *http.Request, begun trip) error {
 
 func (p pages) depart(w http.ResponseWriter, r *http.Request, begun trip, address func(openid.Challenge) string) error {
 	begun.Challenge, begun.Expires = openid.NewChallenge(), time.Now().Add(tripLife)
-	content, err := json.Marshal(begun)
-	if err != nil {
+	if err := p.writeTrips(w, append([]trip{begun}, p.readTrips(r)...)); err != nil {
 		return err
 	}
-	signed := slices.Concat(p.keys.Sign(tripCookie, content), content)
-	p.sessions.SetCookie(w, tripCookie, base64.RawURLEncoding.EncodeToString(signed), tripLife)
 	http.Redirect(w, r, address(begun.Challenge), http.StatusSeeOther)
 	return nil
 }
 
 // resume ends the trip that a callback belongs to, which must have gone to that organisation's provider.
+// One that has ended before is returned with the error, so that the page can offer it again.
 func (p pages) resume(w http.ResponseWriter, r *http.Request, org string) (trip, error) {
-	resumed, ok := p.readTrip(r)
-	if !ok || resumed.Org != org {
-		return trip{}, fault.Invalid("this sign-in has expired, or was begun in another browser or tab").WithHint("Start again.")
+	trips := p.readTrips(r)
+	at := slices.IndexFunc(trips, func(one trip) bool { return one.State == r.Form.Get("state") && one.Org == org })
+	if at < 0 {
+		return trip{}, fault.Invalid("this sign-in has expired, or was begun in another browser").WithHint("Start again.")
 	}
-	p.sessions.ClearCookie(w, tripCookie)
-	return resumed, nil
-}
-
-func (p pages) readTrip(r *http.Request) (resumed trip, ok bool) {
-	signed, err := base64.RawURLEncoding.DecodeString(p.sessions.Cookie(r, tripCookie))
-	if err != nil || len(signed) < secret.TagBytes {
-		return trip{}, false
+	resumed := trips[at]
+	if time.Now().After(resumed.Expires) {
+		return resumed, fault.Invalid("this sign-in has been used, or has expired").WithHint("Start again.")
 	}
-	tag, content := signed[:secret.TagBytes], signed[secret.TagBytes:]
-	if !p.keys.Verify(tripCookie, content, tag) || json.Unmarshal(content, &resumed) != nil {
-		return trip{}, false
-	}
-	return resumed, resumed.State == r.Form.Get("state") && time.Now().Before(resumed.Expires)
+	trips[at].Challenge, trips[at].Expires = openid.Challenge{State: resumed.State}, time.Time{}
+	return resumed, p.writeTrips(w, trips)
 }
 
 func (p pages) comeBack(w http.ResponseWriter, r *http.Request) error {
 	resumed, err := p.resume(w, r, "")
-	if err != nil {
-		return err
-	}
 	if resumed.Connects != uuid.Nil {
-		return p.connect(w, r, resumed)
+		return p.connect(w, r, resumed, err)
 	}
-	started, err := p.signInAs(r, resumed)
+	var started person.Session
+	if err == nil {
+		started, err = p.signInAs(r, resumed)
+	}
 	if err != nil {
 		form := p.entrance(r)
 		form.next, form.problem = resumed.Next, err
@@ -136,10 +126,13 @@ func (p pages) signInAs(r *http.Request, resumed trip) (person.Session, error) {
 	return p.people.SignInAs(r.Context(), identity, offer)
 }
 
-func (p pages) connect(w http.ResponseWriter, r *http.Request, resumed trip) error {
+func (p pages) connect(w http.ResponseWriter, r *http.Request, resumed trip, problem error) error {
 	who, _ := session.Person(r.Context())
 	if who.ID != resumed.Connects {
 		return otherAccount()
+	}
+	if problem != nil {
+		return p.drawAccount(w, r, problem)
 	}
 	identity, err := p.identify(r, resumed)
 	if err != nil {

@@ -9,11 +9,14 @@ import (
 // accountField names, in a form, the account that its page was drawn for.
 const accountField = "signed_in_as"
 
+// NamedAccount returns the account that a posted form's page named, until TakeAccount removes it.
+func NamedAccount(r *http.Request) string { return r.PostForm.Get(accountField) }
+
 // TakeAccount removes from a posted form the account that its page named, and fails if the browser
 // has signed in as another since: all of its tabs share one cookie. This guards a person against a
 // slip, and is no proof of origin, so a form that names no account passes.
 func TakeAccount(r *http.Request) error {
-	named, current := r.PostForm.Get(accountField), ViewerOf(r.Context()).Email
+	named, current := NamedAccount(r), ViewerOf(r.Context()).Email
 	r.PostForm.Del(accountField)
 	r.Form.Del(accountField)
 	if named == "" || current == "" || named == current {
