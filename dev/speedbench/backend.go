@@ -13,12 +13,15 @@ const (
 	instantSeries            = 10
 	rangeSeries, rangePoints = 20, 60
 	logLines, logStreams     = 50, 5
+	// busyQuery finds busyLines, at any scale.
+	busyQuery, busyLines = `{namespace="shop"}`, 100
 )
 
 // canned is a Prometheus, a Loki and enough of a Grafana, whose replies are made beforehand. Under /x10 and /x100
 // they are that many times larger.
 type canned struct {
 	replies map[string][]byte
+	busy    []byte
 }
 
 func newCanned(end time.Time) *canned {
@@ -28,6 +31,7 @@ func newCanned(end time.Time) *canned {
 	for _, kind := range []string{"prometheus", "loki"} {
 		c.replies["/api/datasources/uid/"+kind] = fmt.Appendf(nil, `{"id":1,"uid":%[1]q,"name":%[1]q,"type":%[1]q,"access":"proxy"}`, kind)
 	}
+	c.busy = streams(rand.New(rand.NewPCG(1, 1)), end, busyLines, lineShapes[0]) //nolint:gosec // the same on every run
 	for _, scale := range []int{1, 10, 100} {
 		random := rand.New(rand.NewPCG(1, 1)) //nolint:gosec // the same replies on every run
 		for path, reply := range map[string][]byte{
@@ -56,6 +60,9 @@ func (c *canned) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		http.Error(w, "nothing is canned for this path", http.StatusNotFound)
 		return
+	}
+	if r.URL.Query().Get("query") == busyQuery {
+		reply = c.busy
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Content-Length", strconv.Itoa(len(reply)))

@@ -30,6 +30,8 @@ type Options struct {
 	// PeerURL and PeerPID are those of a running grafana/mcp-grafana, or empty.
 	PeerURL string
 	PeerPID int
+	// RedisURL, if set, is that of a running Redis in which the servers count calls.
+	RedisURL string
 	// Parts are named in Run.
 	Parts []string
 	// Shapes limits the part memory to the shapes whose name holds this text.
@@ -49,8 +51,10 @@ type run struct {
 	Options
 	dir, backendURL string
 	postgres        *localpg.Server
-	work            []work
-	missed          bool
+	// end is the time of the canned backend's newest data.
+	end    time.Time
+	work   []work
+	missed bool
 }
 
 type part func(context.Context, *site) error
@@ -67,6 +71,9 @@ func Run(ctx context.Context, options Options) (err error) {
 	if peer, err := url.Parse(options.PeerURL); options.PeerURL != "" && (err != nil || !egress.IsLoopback(peer.Hostname()) || options.PeerPID == 0) {
 		return errors.New("a peer needs a loopback URL, and its process id")
 	}
+	if redis, err := url.Parse(options.RedisURL); options.RedisURL != "" && (err != nil || !egress.IsLoopback(redis.Hostname())) {
+		return errors.New("a Redis needs a loopback URL")
+	}
 	end := time.Now().UTC().Truncate(time.Minute)
 	listener, err := net.Listen("tcp", options.Backend)
 	if err != nil {
@@ -76,7 +83,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	go func() { _ = backend.Serve(listener) }()
 	defer backend.Close()
 
-	r := &run{Options: options, backendURL: "http://" + listener.Addr().String(), work: workloads(end)}
+	r := &run{Options: options, backendURL: "http://" + listener.Addr().String(), end: end, work: workloads(end)}
 	// As root, Postgres runs as another user, who cannot enter root's TMPDIR.
 	if r.dir, err = os.MkdirTemp("/tmp", "spanglass-bench-"); err != nil {
 		return err

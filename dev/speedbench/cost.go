@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 const (
@@ -21,7 +22,7 @@ func cost(ctx context.Context, s *site) error {
 		return err
 	}
 	s.table("CPU time of a call, in ms", "Work", "Spanglass", "Its Postgres", "Peer", "Calls a CPU second, against the peer", "With Postgres")
-	for _, w := range s.work {
+	for _, w := range append(slices.Clone(s.work), overBudget(s.end)) {
 		sides := []side{s.side(own, w.own, s.Calls)}
 		if s.PeerURL != "" {
 			sides = append(sides, s.peerSide(w.peers, s.Calls/4))

@@ -13,7 +13,7 @@ import (
 )
 
 // clients is how many calls are in flight when a server is driven flat out.
-const clients = 8
+const clients = 16
 
 // endpoint is an MCP URL, and the tokens that take turns at it.
 type endpoint struct {

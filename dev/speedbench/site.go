@@ -126,6 +126,7 @@ func (s *site) serve(ctx context.Context) error {
 	command := exec.Command(s.Program, "serve", "--listen", addresses[0], "--ops-listen", addresses[1]) //nolint:gosec // the user's own choice
 	command.Stderr, command.Env = log, []string{
 		"SPANGLASS_DATABASE_URL=" + s.databaseURL, "SPANGLASS_MASTER_KEY=" + s.key, "SPANGLASS_EGRESS_ALLOW=127.0.0.1",
+		"SPANGLASS_REDIS_URL=" + s.RedisURL,
 	}
 	if s.process, err = child.Spawn(command, syscall.SIGKILL); err != nil {
 		return err

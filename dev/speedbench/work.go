@@ -23,10 +23,14 @@ func newCall(tool, proof, format string, args ...any) call {
 	}
 }
 
+func windowTo(end time.Time) (from, to string) {
+	return end.Add((1 - rangePoints) * time.Minute).Format(time.RFC3339), end.Format(time.RFC3339)
+}
+
 // workloads are the instant query, the range query and the log lines, in that order.
 func workloads(end time.Time) []work {
-	const promQL, logQL = `rate(http_requests_total{job="checkout"}[5m])`, `{job="checkout"}`
-	from, to := end.Add((1-rangePoints)*time.Minute).Format(time.RFC3339), end.Format(time.RFC3339)
+	const promQL = `rate(http_requests_total{job="checkout"}[5m])`
+	from, to := windowTo(end)
 	pod := func(n int) string { return fmt.Sprintf("checkout-7d9f8b6c5-%05d", n) }
 	lastLine := fmt.Sprintf("order=%d ", logLines-1)
 	return []work{
@@ -41,11 +45,22 @@ func workloads(end time.Time) []work {
 			newCall("query_prometheus", pod(rangeSeries-1),
 				`"datasourceUid":"prometheus","expr":%q,"queryType":"range","startTime":%q,"endTime":%q,"stepSeconds":60`, promQL, from, to),
 		},
-		{
-			"50 log lines",
-			newCall("loki_query_range", lastLine, `"query":%q,"start":%q,"end":%q,"limit":100`, logQL, from, to),
-			newCall("query_loki_logs", lastLine, `"datasourceUid":"loki","logql":%q,"startRfc3339":%q,"endRfc3339":%q,"limit":100`, logQL, from, to),
-		},
+		logWork("50 log lines", `{job="checkout"}`, end, lastLine, lastLine),
+	}
+}
+
+// overBudget asks for more lines than a result holds. The peer has no budget, and returns them all.
+func overBudget(end time.Time) work {
+	return logWork("100 log lines, over the budget", busyQuery, end, "lines fit", fmt.Sprintf("order=%d ", busyLines-1))
+}
+
+func logWork(name, logQL string, end time.Time, ownProof, peersProof string) work {
+	from, to := windowTo(end)
+	return work{
+		name,
+		newCall("loki_query_range", ownProof, `"query":%q,"start":%q,"end":%q,"limit":100`, logQL, from, to),
+		newCall("query_loki_logs", peersProof,
+			`"datasourceUid":"loki","logql":%q,"startRfc3339":%q,"endRfc3339":%q,"limit":100`, logQL, from, to),
 	}
 }
 

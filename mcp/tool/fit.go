@@ -25,9 +25,9 @@ func Fit[Out any](call *Call, total int, render func(n int, sheet *Sheet) Out) (
 	const firstGuess, guessesBeforeHalving = 200, 4
 	var best attempt[Out]
 	fits, tooMany := -1, total+1
-	least := min(1, total)
+	least, cursors := min(1, total), sync.OnceValue(call.cursors)
 	for n, tries := min(total, firstGuess), 1; ; tries++ {
-		tried, err := try(call, n, n == total, render)
+		tried, err := try(call, cursors, n, n == total, render)
 		if err != nil {
 			return tried.out, err
 		}
@@ -71,38 +71,62 @@ type attempt[Out any] struct {
 	size    int
 }
 
-// try gives the exact size, unless it has all items and they plainly fit.
-func try[Out any](call *Call, n int, isAll bool, render func(int, *Sheet) Out) (tried attempt[Out], err error) {
+// Bounded is data that can tell, without being encoded, how many bytes it takes at least. Fit then encodes
+// only what may fit.
+type Bounded interface{ LeastBytes() int }
+
+// try gives the exact size, unless it has all items and they plainly fit, or they plainly do not.
+func try[Out any](
+	call *Call, cursors func() cursors, n int, isAll bool, render func(int, *Sheet) Out,
+) (tried attempt[Out], err error) {
 	sheet := &Sheet{Notes: Notes{said: call.snapshot()}}
 	tried.out = render(n, sheet)
 	if sheet.position != nil {
 		if !sheet.snapshot().hasHintsBeyond(call.snapshot()) {
 			sheet.Hint("There is more: call again with cursor set to next.")
 		}
-		if tried.next, err = call.cursors().seal(call.window, sheet.position); err != nil {
+		if tried.next, err = cursors().seal(call.window, sheet.position); err != nil {
 			return tried, err
 		}
 	}
 	tried.said = sheet.snapshot()
+	frame := frame{around: call.wrap(nil, tried.said, tried.next), budget: call.budget, isExact: !isAll}
+	if bounded, ok := any(tried.out).(Bounded); ok {
+		if tried.size, err = frame.sizeWith(len(dataOpening) + bounded.LeastBytes()); err != nil || tried.size > call.budget {
+			return tried, err
+		}
+	}
 	scratch := scratches.Get().(*bytes.Buffer)
 	defer release(scratch)
-	scratch.WriteString(`{"data":`)
+	scratch.WriteString(dataOpening)
 	if err = encodeInto(call.running, scratch, tried.out); err != nil {
 		return tried, err
 	}
-	around := call.wrap(nil, tried.said, tried.next)
-	restBytes := around.mostBytes()
-	if scratch.Len()+restBytes+statsSlack > call.budget || !isAll {
-		rest, err := around.appendRest(nil)
-		if err != nil {
-			return tried, err
-		}
-		restBytes = len(rest)
-	}
-	if tried.size = scratch.Len() + restBytes + statsSlack; tried.size <= call.budget {
+	if tried.size, err = frame.sizeWith(scratch.Len()); tried.size <= call.budget {
 		tried.opening = append(make([]byte, 0, tried.size), scratch.Bytes()...)
 	}
-	return tried, nil
+	return tried, err
+}
+
+const dataOpening = `{"data":`
+
+// frame measures what follows a result's data, and encodes it at most once.
+type frame struct {
+	around envelope
+	budget int
+	// isExact is false where it is enough to know that the result fits.
+	isExact bool
+	rest    []byte
+}
+
+func (f *frame) sizeWith(opening int) (size int, err error) {
+	if f.rest == nil {
+		if most := opening + f.around.mostBytes() + statsSlack; !f.isExact && most <= f.budget {
+			return most, nil
+		}
+		f.rest, err = f.around.appendRest(nil)
+	}
+	return opening + len(f.rest) + statsSlack, err
 }
 
 var scratches = sync.Pool{New: func() any { return new(bytes.Buffer) }}

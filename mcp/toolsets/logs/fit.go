@@ -33,11 +33,14 @@ func fitRun[Out any](call *tool.Call, run lineRun, wrap func(Lines) Out) (Out, e
 	reader := call.Insight()
 	var drafts []draft
 	var body logdata.Body
+	numbers := streamNumbers{byKey: map[string]int{}}
 	return tool.Fit(call, len(run.entries), func(n int, sheet *tool.Sheet) Out {
 		drafts = slices.Grow(drafts, max(n-len(drafts), 0))
 		for _, entry := range run.entries[min(len(drafts), n):n] {
 			body = entry.BodyIn(body.Fields)
-			drafts = append(drafts, newDraft(reader.WithLevel(entry), body, longest))
+			made := newDraft(reader.WithLevel(entry), body, longest)
+			made.stream = numbers.of(made.labels)
+			drafts = append(drafts, made)
 		}
 		if slices.ContainsFunc(drafts[:n], func(d draft) bool { return d.cut }) {
 			sheet.Warn("Texts over %d bytes are cut at a mark. A lower limit shows more of each.", longest)

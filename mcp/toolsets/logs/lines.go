@@ -16,6 +16,8 @@ type Lines struct {
 	CommonMetadata fields           `json:"common_metadata,omitempty" jsonschema:"Metadata of every line"`
 	StreamMetadata []streamMetadata `json:"stream_metadata,omitempty" jsonschema:"Metadata of every line with these labels"`
 	Lines          []line           `json:"lines,omitzero"`
+
+	leastBytes int
 }
 
 type fields = map[string]string
@@ -39,6 +41,10 @@ type draft struct {
 	line
 	labels, metadata logdata.Fields
 	cut              bool
+	// stream is from streamNumbers.
+	stream int
+	// leastBytes leaves out its labels and metadata.
+	leastBytes int
 }
 
 // newDraft cuts texts at most bytes, and leaves out the fields that say nothing beyond the line itself.
@@ -51,6 +57,7 @@ func newDraft(entry logdata.Entry, body logdata.Body, most int) draft {
 	}
 	made.Time, made.Level, made.TraceID = entry.Time(), logline.Level(entry, body), logline.TraceID(entry, body)
 	made.Line = clip(strings.TrimRight(entry.Line, "\n"))
+	made.leastBytes = made.sizeWithoutFields()
 	if len(entry.Metadata)+len(entry.Parsed) == 0 {
 		return made
 	}
@@ -90,14 +97,27 @@ type stream struct {
 	lines  []int
 }
 
+// streamNumbers counts sets of labels from 0, in the order in which they are first seen.
+type streamNumbers struct {
+	byKey map[string]int
+	key   []byte
+}
+
+func (s *streamNumbers) of(labels logdata.Fields) int {
+	s.key = labels.AppendKey(s.key[:0])
+	number, seen := s.byKey[string(s.key)]
+	if !seen {
+		number = len(s.byKey)
+		s.byKey[string(s.key)] = number
+	}
+	return number
+}
+
 func groupByStream(drafts []draft) []*stream {
 	var streams []*stream
-	places, key := map[string]int{}, []byte(nil)
 	for i, draft := range drafts {
-		key = draft.labels.AppendKey(key[:0])
-		at, seen := places[string(key)]
-		if !seen {
-			at, places[string(key)] = len(streams), len(streams)
+		at := draft.stream
+		if at == len(streams) {
 			streams = append(streams, &stream{labels: draft.labels, shared: slices.Clone(draft.metadata)})
 		}
 		streams[at].shared = intersect(streams[at].shared, draft.metadata)
@@ -117,15 +137,19 @@ func newLines(drafts []draft) Lines {
 		}
 	}
 	result := Lines{CommonLabels: without(labels, nil), CommonMetadata: without(metadata, nil), Lines: make([]line, len(drafts))}
+	result.leastBytes = memberSize("common_labels", result.CommonLabels) + memberSize("common_metadata", result.CommonMetadata)
 	for _, stream := range streams {
 		own := streamMetadata{Labels: without(stream.labels, labels), Metadata: without(stream.shared, metadata)}
 		written := metadata
 		if own.saves(len(stream.lines)) {
 			result.StreamMetadata, written = append(result.StreamMetadata, own), stream.shared
+			result.leastBytes += encodedSize(own.Labels) + encodedSize(own.Metadata)
 		}
+		result.leastBytes += len(stream.lines) * memberSize("labels", own.Labels)
 		for _, i := range stream.lines {
 			result.Lines[i] = drafts[i].line
 			result.Lines[i].Labels, result.Lines[i].Metadata = own.Labels, without(drafts[i].metadata, written)
+			result.leastBytes += drafts[i].leastBytes + memberSize("metadata", result.Lines[i].Metadata)
 		}
 	}
 	return result
@@ -135,13 +159,6 @@ func newLines(drafts []draft) Lines {
 func (s streamMetadata) saves(lines int) bool {
 	const frame = len(`{"labels":{},"metadata":{}},`)
 	return len(s.Labels) > 0 && (lines-1)*encodedSize(s.Metadata) > encodedSize(s.Labels)+frame
-}
-
-func encodedSize(set fields) (size int) {
-	for name, value := range set {
-		size += len(name) + len(value) + len(`"":"",`)
-	}
-	return size
 }
 
 // intersect removes from kept, in place, what other lacks.

@@ -21,6 +21,7 @@ func main() {
 	flag.StringVar(&options.Backend, "backend", "127.0.0.1:18900", "where the canned backend listens; a peer's GRAFANA_URL")
 	flag.StringVar(&options.PeerURL, "peer", "", "the MCP URL of a running grafana/mcp-grafana")
 	flag.IntVar(&options.PeerPID, "peer-pid", 0, "its process id")
+	flag.StringVar(&options.RedisURL, "redis", "", "the URL of a running Redis, for the servers to share their rate limits")
 	flag.IntVar(&options.Calls, "calls", 10_000, "calls in one reading of CPU time")
 	flag.IntVar(&options.Orgs, "orgs", 10_000, "organisations in the part tenants")
 	flag.DurationVar(&options.Phase, "phase", 10*time.Second, "each half of a run of fairness")
