@@ -28,14 +28,17 @@ import (
 // Config is what the routes are served by.
 type Config struct {
 	PublicURL *url.URL
-	MCP       http.Handler
-	Tokens    *token.Verifier
-	Grants    *grant.Verifier
-	Uses      *token.Uses
-	Tenants   *access.Directory
-	Audit     *audit.Queue
-	Tunnels   *hub.Host
-	Admin     admin.Config
+	// AllowedOrigins are the other sites whose pages may call MCP.
+	AllowedOrigins []string
+
+	MCP     http.Handler
+	Tokens  *token.Verifier
+	Grants  *grant.Verifier
+	Uses    *token.Uses
+	Tenants *access.Directory
+	Audit   *audit.Queue
+	Tunnels *hub.Host
+	Admin   admin.Config
 	// Console answers every path that no other route has.
 	Console http.Handler
 	OAuth   oauth.Config
@@ -52,7 +55,8 @@ func NewRouter(config Config) chi.Router {
 	mountHealth(router, config.Ready)
 
 	bearer := newBearerCheck(config)
-	endpoint := chi.Chain(sameOrigin(config.PublicURL), postOnly, bearer.require, noteUse(config.Uses)).Handler(config.MCP)
+	origins := allowOrigins(config.PublicURL, config.AllowedOrigins)
+	endpoint := chi.Chain(origins, postOnly, bearer.require, noteUse(config.Uses)).Handler(config.MCP)
 	router.Handle("/mcp", endpoint)
 	router.Handle("/o/{org}/mcp", endpoint)
 	oauth.Mount(router, config.OAuth, bearer.throttle)
@@ -95,9 +99,11 @@ func mountHealth(router chi.Router, ready func(context.Context) error) {
 }
 
 // postOnly answers before any credential is asked for, so that a client that probes for a stream is not sent to sign in.
+// A HEAD with no token is how some clients ask where to sign in, so that goes on to be challenged.
 func postOnly(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodPost {
+		asksWhere := r.Method == http.MethodHead && r.Header.Get("Authorization") == ""
+		if r.Method != http.MethodPost && !asksWhere {
 			w.Header().Set("Allow", http.MethodPost)
 			writeError(w, http.StatusMethodNotAllowed, "method_not_allowed", "this MCP endpoint is stateless and takes POST only")
 			return

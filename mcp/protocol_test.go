@@ -147,6 +147,10 @@ func TestABadRequestIsExplainedAndTheServerGoesOn(t *testing.T) {
 			t.Errorf("%s: got %d, %v", method, response.Status, err)
 		}
 	}
+	bearer := http.Header{"Authorization": {"Bearer " + agent.Token}}
+	if response, err := testenv.Send(t.Context(), http.MethodHead, agent.URL, bearer, nil); response.Status != http.StatusMethodNotAllowed {
+		t.Errorf("HEAD with a token: got %d, %v", response.Status, err)
+	}
 	own := http.Header{"Origin": {strings.TrimSuffix(agent.URL, "/mcp")}}
 	testenv.ReadResult(t, post(t, *agent, own, []byte(call))).WantOK(t)
 }

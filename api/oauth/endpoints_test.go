@@ -22,7 +22,9 @@ func TestEndpoints(t *testing.T) {
 		for _, address := range []string{
 			s.URL + "/mcp", s.URL + "/mcp/", s.URL + "/o/Acme/mcp", s.URL + "/mcp?toolsets=a,b", aliased + "/mcp",
 		} {
-			for _, got := range []answer{send(t, http.MethodPost, address, nil, "{}"), ping(t, address, "eyJ.bad.token")} {
+			for _, got := range []answer{
+				send(t, http.MethodPost, address, nil, "{}"), send(t, http.MethodHead, address, nil, ""), ping(t, address, "eyJ.bad.token"),
+			} {
 				challenges, err := oauthex.ParseWWWAuthenticate(got.Header.Values("WWW-Authenticate"))
 				if err != nil || len(challenges) != 1 || got.Status != http.StatusUnauthorized {
 					t.Fatalf("%s: HTTP %d %v: %v", address, got.Status, got.Header, err)

@@ -50,6 +50,7 @@ func slowDown(description string, wait time.Duration) *refusal {
 func (e *endpoints) endpoint(method string, serve func(http.ResponseWriter, *http.Request) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Access-Control-Allow-Origin", "*")
+		w.Header().Set("Access-Control-Expose-Headers", "Retry-After")
 		switch r.Method {
 		case method:
 			r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)

@@ -36,7 +36,7 @@ func TestAnOperatorTakesAnOrganisationFromNothingToACall(t *testing.T) {
 	}))
 	t.Cleanup(loki.Close)
 	operator, _ := installed(t)
-	server := operator.start(t, "serve")
+	server := operator.with("SPANGLASS_ALLOWED_ORIGINS=https://other.test, https://App.test/").start(t, "serve")
 	operator.ok(t, "org create acme")
 
 	add, header := "datasource add --org acme --kind loki --instance prod --url "+loki.URL+"/mon/", "--header=X-Scope-OrgID: a,b"
@@ -58,6 +58,7 @@ func TestAnOperatorTakesAnOrganisationFromNothingToACall(t *testing.T) {
 
 	address := regexp.MustCompile(`"public_url":"([^"]+)"`).FindStringSubmatch(server.output())[1]
 	agent := &testenv.Agent{URL: address + "/o/acme/mcp", Token: strings.TrimSpace(printed)}
+	agent.Header = http.Header{"Origin": {"https://app.test"}}
 	for range 2 {
 		if got := agent.Call(t, "loki_label_values", testenv.Args{"label": "app"}).WantOK(t); !strings.Contains(got.Text, `["card_[masked]"]`) {
 			t.Errorf("got %s", got.Text)
@@ -116,6 +117,7 @@ func TestAMistakeIsNamedOnStandardErrorOnly(t *testing.T) {
 		"serve --master-key short":                       "32 bytes",
 		"serve --public-url http://spanglass.test":       "https",
 		"serve --egress-allow 10.0.0.0/99":               "SPANGLASS_EGRESS_ALLOW",
+		"serve --allowed-origins *":                      "SPANGLASS_ALLOWED_ORIGINS",
 
 		"serve --master-key " + secret.NewKey():                              "not the key that this database",
 		"serve --database-url " + testenv.Postgres(t).SuperuserURL(database): "row-level security",

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/spanglass/api"
 	"example.com/spanglass/cmd/spanglass/headroom"
 	"example.com/spanglass/cmd/spanglass/jobs"
 	"example.com/spanglass/cmd/spanglass/server"
@@ -43,6 +44,8 @@ type serverFlags struct {
 
 	AuditRetention string `env:"SPANGLASS_AUDIT_RETENTION" default:"90d" help:"How long audit entries, and so usage figures, are kept."`
 	WatchPeriod    string `env:"SPANGLASS_WATCH_PERIOD" default:"1m" help:"How often each watch is evaluated."`
+
+	AllowedOrigins []string `env:"SPANGLASS_ALLOWED_ORIGINS" placeholder:"ORIGIN" help:"Other sites whose pages may call MCP, such as https://app.example.com."`
 	signInFlags
 	codeFlags
 }
@@ -92,6 +95,7 @@ type listeners struct {
 	drainDelay  time.Duration
 	redisURL    string
 	advertise   string
+	origins     []string
 	code        codeFlags
 	// signIn has only what signInFlags set.
 	signIn server.Config
@@ -117,6 +121,9 @@ func (f serverFlags) bind(address string) (bound listeners, err error) {
 	}
 	if bound.advertise, err = hub.ParseAdvertise(f.Advertise); err != nil {
 		return bound, fmt.Errorf("SPANGLASS_ADVERTISE: %w", err)
+	}
+	if bound.origins, err = api.ParseOrigins(f.AllowedOrigins); err != nil {
+		return bound, fmt.Errorf("SPANGLASS_ALLOWED_ORIGINS: %w", err)
 	}
 	bound.redisURL = strings.TrimSpace(f.RedisURL)
 	bound.code = f.codeFlags
@@ -187,7 +194,7 @@ func (l listeners) serve(ctx context.Context, opened installation, log *slog.Log
 	}
 	replica, err := server.New(server.Config{
 		DB: opened.DB, Keys: opened.Keys, Network: opened.network, PublicURL: l.publicURL, Log: log, Tracer: tracer,
-		OAuth: l.oauth, WatchPeriod: l.watchPeriod, Advertise: l.advertise,
+		OAuth: l.oauth, WatchPeriod: l.watchPeriod, Advertise: l.advertise, AllowedOrigins: l.origins,
 		AuditRetention: l.retention, SharedLimits: shared, DrainDelay: l.drainDelay,
 		People: l.signIn.People, Provider: l.signIn.Provider, TrustedProxies: l.signIn.TrustedProxies,
 		Mail: l.signIn.Mail, Sandbox: l.code.openSandbox(ctx, log),

@@ -63,6 +63,8 @@ type Config struct {
 	Mail *smtp.Sender
 	// TrustedProxies are the peers whose X-Forwarded-For is believed.
 	TrustedProxies []netip.Prefix
+	// AllowedOrigins are the other sites whose pages may call MCP.
+	AllowedOrigins []string
 	Tracer         trace.Tracer
 	Toolsets       []tool.Set
 	// Sandbox runs code. Without one, execute is not listed.
@@ -148,7 +150,7 @@ func New(config Config) (*Server, error) {
 	routes := api.Config{
 		PublicURL: config.PublicURL, MCP: endpoint, Tokens: token.NewVerifier(config.DB, time.Now), Tenants: tenants,
 		Grants: grant.NewVerifier(config.DB), Uses: s.uses, Ready: s.ready, Log: config.Log, Metrics: metrics,
-		Audit: s.audit, Tunnels: s.tunnels,
+		Audit: s.audit, Tunnels: s.tunnels, AllowedOrigins: config.AllowedOrigins,
 	}
 	routes.Admin = admin.Config{
 		Stores: stores, Runner: runner, PublicURL: config.PublicURL, Log: config.Log,
