@@ -16,7 +16,7 @@ GENERATED := docs/reference/tools.md mcp/toolsets/testdata/schemas tenancy/db/qu
 # A module of its own, so that the product does not link the OpenTelemetry Collector.
 COLLECTOR_TEST := mcp/toolsets/droprules/collectortest
 
-.PHONY: build dist run demo test bench record lint generate check-generated check-deploy check-images worker
+.PHONY: build dist run demo test bench record lint generate check-generated check-deploy check-images check-clients worker
 
 build:
 	CGO_ENABLED=0 go build -ldflags '-X example.com/spanglass/internal/version.release=$(VERSION)' -o bin/ ./cmd/...
@@ -42,9 +42,14 @@ demo: worker
 
 # Only -v shows skips, and which backends were real, in a package that passes. The filter drops the rest of its noise.
 test:
-	@dev/scripts/need postgres redis nginx tinyproxy prometheus alertmanager kubernetes node clients chromium monty deploy-tools
+	@dev/scripts/need postgres pgbouncer redis nginx tinyproxy prometheus alertmanager kubernetes node clients chromium monty deploy-tools
 	go test -count=1 -timeout 30m -v -p $(PACKAGES_AT_ONCE) $(TESTFLAGS) ./... 2>&1 | grep --line-buffered -vE '^ *(=== (RUN|PAUSE|CONT|NAME)|--- PASS)|^PASS$$|no test files'
 	go test -C $(COLLECTOR_TEST) -count=1 ./...
+
+# Real clients take over 1 GB, so this is no part of .ci/run. It needs root on Linux: see go doc ./dev/clientcheck.
+check-clients:
+	@dev/scripts/need postgres prometheus node real-clients monty
+	go test -tags clients -count=1 -timeout 30m -v $(TESTFLAGS) ./dev/clientcheck
 
 # BENCHFLAGS chooses the parts and names a peer: see docs/operating/performance.md.
 bench: worker

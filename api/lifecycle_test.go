@@ -6,9 +6,6 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,7 +15,6 @@ import (
 
 	"example.com/spanglass/cmd/spanglass/server"
 	"example.com/spanglass/dev/testenv"
-	"example.com/spanglass/tenancy"
 	"example.com/spanglass/tenancy/db/queries"
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/secret"
@@ -88,12 +84,14 @@ func TestTheLifeOfAnOrganisationsData(t *testing.T) {
 	backend := httptest.NewServer(http.HandlerFunc(echoHeaders))
 	t.Cleanup(backend.Close)
 	oldKey, newKey := secret.NewKey(), secret.NewKey()
-	s := site{backend: backend.URL, Server: testenv.Start(t, withKeys(t, oldKey))}
+	cluster := newManagedPostgres(t)
+	s := site{backend: backend.URL, Server: cluster.serve(t, withKeys(t, oldKey))}
 	kept, removed := s.furnished(t), s.furnished(t)
 	t.Run("an export has every kind of setting, and no secret", func(t *testing.T) { s.exports(t, kept) })
 	must(t, s.Stop())
 
-	t.Run("a backup made as the docs say restores with every row", func(t *testing.T) { s.restores(t, kept) })
+	t.Run("a backup by a role with BYPASSRLS restores with every row", func(t *testing.T) { s.restoresPastSecurity(t, cluster) })
+	t.Run("so does one made as the docs say, with no superuser", func(t *testing.T) { s.restores(t, cluster, kept) })
 	t.Run("a rotation leaves nothing under the old master key", func(t *testing.T) { s.rotates(t, newKey, oldKey) })
 	t.Run("a removal takes all of one organisation and nothing of another", func(t *testing.T) { s.removes(t, removed, kept) })
 }
@@ -102,39 +100,6 @@ func withKeys(t *testing.T, text string) testenv.Option {
 	keys, err := secret.ParseKeyring(text)
 	must(t, err)
 	return func(config *server.Config) { config.Keys = keys }
-}
-
-func (s site) restores(t *testing.T, own *tenant) {
-	manual, err := os.ReadFile("../docs/operating/maintenance.md")
-	must(t, err)
-	lineOf := func(start string) string {
-		return string(regexp.MustCompile(`(?m)^` + start + ` .*$`).Find(manual))
-	}
-	postgres := testenv.Postgres(t)
-	name, emptyURL := testenv.EmptyDatabase(t, postgres)
-	column(t, s.SuperuserURL, lineOf("CREATE ROLE spanglass_backup"))
-	shell := exec.Command("sh", "-ec", lineOf("pg_dump")+"\n"+lineOf("pg_restore")) //nolint:gosec // the manual's own lines
-	shell.Dir, shell.Env = t.TempDir(), []string{
-		"PATH=" + postgres.Binaries() + string(filepath.ListSeparator) + os.Getenv("PATH"),
-		"BACKUP_URL=" + s.DatabaseURL + "&user=spanglass_backup", "SPANGLASS_DATABASE_URL=" + emptyURL,
-	}
-	if said, err := shell.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, said)
-	}
-	want, got := rowsOf(t, s.SuperuserURL, ""), rowsOf(t, postgres.SuperuserURL(name), "")
-	for table := range want {
-		if !slices.Equal(got[table], want[table]) {
-			t.Errorf("%s has %d rows, and they are not the %d of the original", table, len(got[table]), len(want[table]))
-		}
-	}
-	if leaked := column(t, emptyURL, "SELECT name FROM tokens"); len(leaked) > 0 {
-		t.Errorf("row-level security was not restored: %q can be read", leaked)
-	}
-	restored := (&testenv.Server{DatabaseURL: emptyURL, Stores: tenancy.Stores{Keys: s.Keys}}).Replica(t)
-	agent := &testenv.Agent{Token: own.agentToken, URL: restored.URL + "/mcp"}
-	if result := agent.Call(t, "prometheus_query", testenv.Args{"query": "up", "instance": own.things["instance"]}); !strings.Contains(result.Text, "cannot serve") {
-		t.Errorf("the restored token and datasource did not reach the backend: %s", result.Text)
-	}
 }
 
 func (s site) rotates(t *testing.T, newKey, oldKey string) {

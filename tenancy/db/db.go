@@ -51,7 +51,7 @@ type owner struct {
 	work string
 }
 
-// Open connects to Postgres, and checks that it answers.
+// Open connects to Postgres, and checks that it answers, and that no pooler shares its sessions.
 func Open(ctx context.Context, url string) (*DB, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
@@ -71,7 +71,7 @@ func Open(ctx context.Context, url string) (*DB, error) {
 	if d.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, fmt.Errorf("cannot connect to Postgres: %w", err)
 	}
-	if err := d.pool.Ping(ctx); err != nil {
+	if err := d.checkSessions(ctx); err != nil {
 		d.Close()
 		return nil, fmt.Errorf("cannot connect to Postgres: %w", err)
 	}

@@ -20,6 +20,7 @@ func TestMain(m *testing.M) { os.Exit(testenv.Run(m.Run)) }
 // globalTables belong to no organisation. Every other table must be under forced row-level security.
 var globalTables = map[string]string{
 	"goose_db_version":       "the schema's version",
+	"backup_guard":           "one fixed row, which only a whole backup can read",
 	"orgs":                   "found by slug before any organisation is current",
 	"master_keys":            "fingerprints of the server's own keys",
 	"oauth_clients":          "an app registers before anybody has chosen an organisation",

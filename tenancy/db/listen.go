@@ -72,39 +72,56 @@ func (d *DB) listenOnce(ctx context.Context, connected func()) error {
 		return err
 	}
 	defer func() { _ = conn.Close(ctx) }()
-	if _, err := conn.Exec(ctx, "LISTEN spanglass; LISTEN spanglass_alive"); err != nil {
+	if err := execPromptly(ctx, conn, "LISTEN spanglass; LISTEN spanglass_alive"); err != nil {
 		return err
 	}
 	d.dropCaches() // whatever changed while nobody listened
 	connected()
-	for {
-		if err := d.relayOne(ctx, conn); err != nil {
+	// Behind a transaction pooler a ping succeeds and nothing is ever heard, so only an announcement counts as proof.
+	for owed := false; ; {
+		heard, err := d.relayOne(ctx, conn)
+		switch {
+		case err != nil:
 			return err
+		case heard:
+			owed = false
+		case owed:
+			return errSharedSessions
+		default:
+			if owed, err = d.askForProof(ctx, conn); err != nil {
+				return err
+			}
 		}
 	}
 }
 
-func (d *DB) relayOne(ctx context.Context, conn *pgx.Conn) error {
+// relayOne waits a while for an announcement, and passes it on.
+func (d *DB) relayOne(ctx context.Context, conn *pgx.Conn) (heard bool, err error) {
 	waiting, cancel := context.WithTimeout(ctx, pingEvery)
 	defer cancel()
 	notice, err := conn.WaitForNotification(waiting)
-	if err == nil {
-		topic, key, _ := strings.Cut(notice.Payload, " ")
-		d.Announce(Topic(topic), key)
-		d.heardAt.Store(new(time.Now()))
-		return nil
+	if err != nil {
+		if waiting.Err() != nil {
+			return false, ctx.Err()
+		}
+		return false, err
 	}
-	if waiting.Err() == nil {
-		return err
-	}
-	pinging, cancel := context.WithTimeout(ctx, pingEvery)
+	topic, key, _ := strings.Cut(notice.Payload, " ")
+	d.Announce(Topic(topic), key)
+	d.heardAt.Store(new(time.Now()))
+	return true, nil
+}
+
+// askForProof pings the listening connection, and reports whether an announcement is now on its way to it. A pool that
+// is too busy to send one says nothing of that connection.
+func (d *DB) askForProof(ctx context.Context, conn *pgx.Conn) (sent bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, pingEvery)
 	defer cancel()
-	if err := conn.Ping(pinging); err != nil {
-		return err
+	if err := conn.Ping(ctx); err != nil {
+		return false, err
 	}
-	// Behind a transaction pooler the ping succeeds and nothing is ever heard, so only an announcement counts as proof.
-	_, _ = d.pool.Exec(pinging, "NOTIFY spanglass_alive")
-	return nil
+	_, unsent := d.pool.Exec(ctx, "NOTIFY spanglass_alive")
+	return unsent == nil, nil
 }
 
 func (d *DB) dropCaches() {

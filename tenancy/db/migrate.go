@@ -44,7 +44,7 @@ func (d *DB) Migrate(ctx context.Context) (applied int, err error) {
 	if applied, err = d.migrateJobs(ctx, conn, locker); err != nil {
 		return 0, fmt.Errorf("cannot migrate the job queue's tables: %w", err)
 	}
-	return len(results) + applied, nil
+	return len(results) + applied, d.renewBackupRoles(ctx)
 }
 
 func (d *DB) checkServer(ctx context.Context) error {
@@ -61,7 +61,8 @@ func (d *DB) checkServer(ctx context.Context) error {
 		return fmt.Errorf("this is Postgres %d; Spanglass needs %d or later", version, oldestPostgres)
 	case bypasses:
 		return fmt.Errorf("database role %q is a superuser or has BYPASSRLS, so row-level security would not keep tenants apart; "+
-			"use an ordinary role that owns the database: CREATE ROLE spanglass LOGIN PASSWORD '...'; CREATE DATABASE spanglass OWNER spanglass", role)
+			"use an ordinary role that owns the database: CREATE ROLE spanglass LOGIN PASSWORD '...'; "+
+			"GRANT spanglass TO CURRENT_USER; CREATE DATABASE spanglass OWNER spanglass", role)
 	}
 	return nil
 }
