@@ -10,6 +10,7 @@ import (
 	"example.com/spanglass/tenancy/person"
 	"example.com/spanglass/tenancy/sso"
 	"example.com/spanglass/tenancy/team"
+	"example.com/spanglass/web/session"
 )
 
 func typeTwice(tab *browser.Tab, label, password string) {
@@ -170,6 +171,21 @@ func throughProvider(
 	employee.Submit(other.Slug)
 	employee.Go(employee.URL())
 	employee.Want("It will act as you in " + other.Slug)
+
+	other.Team(t, "gone", team.Settings{Logs: []string{"namespace=gone"}})
+	employee.Go(employee.URL())
+	employee.Fill("Team", "gone")
+	must(t, site.Teams.Remove(t.Context(), other.Operator, "gone"))
+	employee.Submit("Allow")
+	employee.Want("gone (no longer available)")
+	employee.Review("consent-team-gone")
+
+	// The owner's linked user opens the organisation, and not their account.
+	linked := chromium.Tab(t)
+	linked.Go(site.URL + session.WithNext(sso.SignInPath(org.Slug), "/account"))
+	provider.signIn(linked, "Continue with single sign-on", userName)
+	linked.Want(founder.Person.Email, "sign in to the account itself")
+	linked.Review("account-linked")
 }
 
 func throughAMock(t *testing.T, chromium *browser.Browser) {
