@@ -16,7 +16,7 @@ GENERATED := docs/reference/tools.md mcp/toolsets/testdata/schemas tenancy/db/qu
 # A module of its own, so that the product does not link the OpenTelemetry Collector.
 COLLECTOR_TEST := mcp/toolsets/droprules/collectortest
 
-.PHONY: build dist run demo test bench record lint generate check-generated check-deploy check-images check-clients worker
+.PHONY: build dist run demo test test-forms bench record lint generate check-generated check-deploy check-images check-clients worker
 
 build:
 	CGO_ENABLED=0 go build -ldflags '-X example.com/spanglass/internal/version.release=$(VERSION)' -o bin/ ./cmd/...
@@ -50,6 +50,11 @@ test:
 check-clients:
 	@dev/scripts/need postgres prometheus node real-clients monty
 	go test -tags clients -count=1 -timeout 30m -v $(TESTFLAGS) ./dev/clientcheck
+
+# make test sends every form over HTTP, but only some in Chromium.
+test-forms:
+	@dev/scripts/need postgres prometheus chromium monty
+	SPANGLASS_ALL_FORMS=1 go test -count=1 ./web -run TestNoFormLosesAnything
 
 # BENCHFLAGS chooses the parts and names a peer: see docs/operating/performance.md.
 bench: worker

@@ -11,6 +11,7 @@ package browser
 
 import (
 	"context"
+	"net/http"
 	"os"
 	"os/exec"
 	"slices"
@@ -20,6 +21,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 )
@@ -75,6 +77,8 @@ type Tab struct {
 
 	mu         sync.Mutex
 	complaints []string
+	// posts are the addresses that it has posted to.
+	posts []string
 }
 
 // Tab opens a tab at desktop size. The test fails if a page breaks its security policy or a script throws,
@@ -85,9 +89,7 @@ func (b *Browser) Tab(t testing.TB) *Tab {
 	tab := &Tab{t: t, ctx: ctx}
 	t.Cleanup(func() {
 		closeTab()
-		if complaints := tab.Complaints(); len(complaints) > 0 {
-			t.Errorf("the browser complained:\n%s", strings.Join(complaints, "\n"))
-		}
+		tab.reportComplaints()
 	})
 	if err := chromedp.Listen(ctx, tab.hear); err != nil {
 		t.Fatalf("no tab opened: %v", err)
@@ -105,11 +107,21 @@ func (t *Tab) hear(event any) {
 		if thrown := event.ExceptionDetails.Exception; thrown != nil {
 			t.complaints = append(t.complaints, thrown.Description)
 		}
+	case *network.EventRequestWillBeSent:
+		if event.Request.Method == http.MethodPost {
+			t.posts = append(t.posts, event.Request.URL)
+		}
 	case *log.EventEntryAdded:
 		// An error page counts as a network error, and is the test's own to judge.
 		if event.Entry.Level == log.EntryLevelError && event.Entry.Source != log.EntrySourceNetwork {
 			t.complaints = append(t.complaints, event.Entry.Text)
 		}
+	}
+}
+
+func (t *Tab) reportComplaints() {
+	if complaints := t.Complaints(); len(complaints) > 0 {
+		t.t.Errorf("the browser complained:\n%s", strings.Join(complaints, "\n"))
 	}
 }
 
