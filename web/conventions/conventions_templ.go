@@ -182,7 +182,7 @@ func card(one section, values map[string]string) templ.Component {
 			for _, choice := range one.choices {
 				templ_7745c5c3_Err = ui.Input(ui.Field{
 					Name: choice.name, Label: choice.label, Value: values[choice.name], Help: choice.explained(),
-					Placeholder: "Discovered", Code: true, Autocomplete: "off",
+					Placeholder: "Automatic", Code: true, Autocomplete: "off",
 				}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

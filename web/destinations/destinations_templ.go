@@ -536,7 +536,7 @@ func destinationPage(d destination.Destination, messages []destination.Message, 
 					return templ_7745c5c3_Err
 				}
 				if d.Kind == destination.Webhook {
-					templ_7745c5c3_Err = ui.Choice(ui.Field{Name: "new_secret", Label: "Make a new signing secret"}, typed.values.Has("new_secret")).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = ui.Choice(ui.Field{Name: "new_secret", Label: "Make a new signing secret", Help: "Messages are then signed only with the new one."}, typed.values.Has("new_secret")).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

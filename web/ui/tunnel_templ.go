@@ -83,7 +83,7 @@ func WebhookTunnel(all via.Tunnels, chosen string) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if len(all) > 0 || chosen != "" {
-			templ_7745c5c3_Err = TunnelSelect(all, chosen, "For a receiver on a private network. To change it, enter the URL again.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = TunnelSelect(all, chosen, "For a receiver on a private network. To change it once saved, enter the URL again.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

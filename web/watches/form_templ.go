@@ -447,7 +447,7 @@ func webhookCard(f form) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if f.hasWebhook() {
-				templ_7745c5c3_Err = ui.Choice(ui.Field{Name: "new_secret", Label: "Make a new signing secret"}, f.values.Has("new_secret")).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = ui.Choice(ui.Field{Name: "new_secret", Label: "Make a new signing secret", Help: "Messages are then signed only with the new one."}, f.values.Has("new_secret")).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
