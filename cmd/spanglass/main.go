@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 	"text/tabwriter"
@@ -51,6 +52,7 @@ type env struct {
 }
 
 func main() {
+	runtime.MemProfileRate = 4 << 20 // at the default, sampling takes up to 2% of a call
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	os.Exit(run(&env{ctx: ctx, in: os.Stdin, out: os.Stdout, notices: os.Stderr}, os.Args[1:]))

@@ -90,22 +90,26 @@ func tenants(ctx context.Context, many *site) error {
 	if err := errors.Join(aloneErr, err); err != nil {
 		return err
 	}
-	many.table(fmt.Sprintf("One organisation, and %d that call in turn", many.Orgs), "Work", "CPU ms", "Against one", "Peak resident MiB")
+	many.table(fmt.Sprintf("One organisation, and %d that call in turn", many.Orgs), "Work", "CPU ms", "Against one", "Peak resident MiB",
+		"Against one, when only a tenth go on calling")
 	for _, w := range many.work {
 		// A new start closes the connections to the last backend, which would take the place of those to this one.
 		if err := errors.Join(one.serve(ctx), many.serve(ctx)); err != nil {
 			return err
 		}
 		calls := max(2*many.Orgs, many.Calls)
-		got, err := compare(ctx, one.side(one.endpoint(alone...), w.own, calls), many.side(many.endpoint(crowd...), w.own, calls))
+		single := one.side(one.endpoint(alone...), w.own, calls)
+		got, err := compare(ctx, single, many.side(many.endpoint(crowd...), w.own, calls))
+		// These are few enough to keep their connections, which tells the cost of dialling from that of the crowd.
+		warm, warmErr := compare(ctx, single, many.side(many.endpoint(crowd[:max(len(crowd)/10, 1)]...), w.own, calls))
 		least, leastErr := peakMiB(one.pid)
 		peak, peakErr := peakMiB(many.pid)
-		if err := errors.Join(err, leastErr, peakErr); err != nil {
+		if err := errors.Join(err, warmErr, leastErr, peakErr); err != nil {
 			return err
 		}
 		ratio := got[1].ownMS / got[0].ownMS
-		many.row("%s | %.2f, %.2f | %.2f×%s | %.0f, %.0f%s", w.name, got[0].ownMS, got[1].ownMS,
-			ratio, many.verdict(ratio <= mostTenantsCost), least, peak, many.verdict(peak < mostMiB))
+		many.row("%s | %.2f, %.2f | %.2f×%s | %.0f, %.0f%s | %.2f×", w.name, got[0].ownMS, got[1].ownMS,
+			ratio, many.verdict(ratio <= mostTenantsCost), least, peak, many.verdict(peak < mostMiB), warm[1].ownMS/warm[0].ownMS)
 	}
 	return nil
 }
