@@ -1,5 +1,5 @@
 // Package netns gives a test a network that has nothing but its own loopback. What runs there has no
-// route to the test's servers, and is reached only through Forward.
+// route to the test's servers but those given to Admit, and is reached only through Forward.
 package netns
 
 import (
@@ -59,6 +59,21 @@ func (n *Network) Dial(address string) (conn net.Conn, err error) {
 	return conn, err
 }
 
+// Admit makes a server on the machine's loopback reachable in the network, at the same address.
+func (n *Network) Admit(t testing.TB, address string) {
+	t.Helper()
+	if !n.IsApart() {
+		return
+	}
+	var listener net.Listener
+	var err error
+	n.inside(func() { listener, err = net.Listen("tcp", address) })
+	if err != nil {
+		t.Fatal(err)
+	}
+	forward(t, listener, func() (net.Conn, error) { return net.Dial("tcp", address) })
+}
+
 // Forwarder passes connections from the machine's loopback into a network.
 type Forwarder struct {
 	Address string
@@ -72,6 +87,10 @@ func (n *Network) Forward(t testing.TB, address string) *Forwarder {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return forward(t, listener, func() (net.Conn, error) { return n.Dial(address) })
+}
+
+func forward(t testing.TB, listener net.Listener, dial func() (net.Conn, error)) *Forwarder {
 	t.Cleanup(func() { _ = listener.Close() })
 	f := &Forwarder{Address: listener.Addr().String()}
 	go func() {
@@ -80,7 +99,7 @@ func (n *Network) Forward(t testing.TB, address string) *Forwarder {
 			if err != nil {
 				return
 			}
-			inner, err := n.Dial(address)
+			inner, err := dial()
 			if err != nil {
 				_ = outer.Close()
 				continue
