@@ -13,6 +13,7 @@ import (
 	"example.com/spanglass/internal/conceal"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/query/drop"
+	"example.com/spanglass/internal/timespec"
 	"example.com/spanglass/tenancy/audit"
 	"example.com/spanglass/tenancy/datasource"
 	"example.com/spanglass/tenancy/db"
@@ -20,7 +21,6 @@ import (
 	"example.com/spanglass/tenancy/plan"
 	"example.com/spanglass/tenancy/plan/stale"
 	"example.com/spanglass/tenancy/principal"
-	"example.com/spanglass/tenancy/token"
 )
 
 const (
@@ -43,7 +43,7 @@ func ParseSpec[JSON ~[]byte](name string, filters []JSON, expires string) (spec 
 	if spec.Filters, err = drop.ParseFilters(filters); err != nil {
 		return spec, err
 	}
-	spec.ExpiresAt, err = token.ParseExpiry(expires, time.Now().Truncate(time.Second))
+	spec.ExpiresAt, err = timespec.ParseOptionalExpiry(expires, time.Now().Truncate(time.Second))
 	spec.ExpiresAt = db.InUTC(spec.ExpiresAt)
 	return spec, err
 }

@@ -13,7 +13,6 @@ import (
 
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/internal/memo"
-	"example.com/spanglass/internal/timespec"
 	"example.com/spanglass/tenancy/audit"
 	"example.com/spanglass/tenancy/datasource"
 	"example.com/spanglass/tenancy/db"
@@ -50,18 +49,6 @@ func (t Token) State(now time.Time) string {
 		return "expired"
 	}
 	return "live"
-}
-
-// ParseExpiry reads a duration from now or a time. It is nil for no text, or "never".
-func ParseExpiry(text string, now time.Time) (*time.Time, error) {
-	if text = strings.TrimSpace(text); text == "" || strings.EqualFold(text, "never") {
-		return nil, nil
-	}
-	at, err := timespec.ParseExpiry(text, now)
-	if err != nil {
-		return nil, err
-	}
-	return &at, nil
 }
 
 // ParseTeam reads the name of a team, if one was given. A blank one, as from a script's unset
