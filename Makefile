@@ -79,11 +79,10 @@ check-deploy:
 	@dev/scripts/check-deploy
 
 # Not in CI, as it compiles the server for two architectures. It needs root on Linux: see docs/development/releasing.md.
-check-images: export CONTAINERS_STORAGE_CONF := $(SPANGLASS_TOOLS)/images/storage.conf
 check-images:
 	@dev/scripts/need image-tools deploy-tools node postgres prometheus
 	dev/scripts/build-images amd64 arm64
-	go test -count=1 -timeout 30m -v -tags images -run 'Image|Systemd' ./cmd/spanglass
+	CONTAINERS_STORAGE_CONF='$(SPANGLASS_TOOLS)/images/storage.conf' go test -count=1 -v -tags images -run 'Image|Systemd' ./cmd/spanglass
 
 check-generated:
 	@sum() { find $(GENERATED) -type f -exec cksum {} + | sort; }; before=$$(sum); \
