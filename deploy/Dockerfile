@@ -21,7 +21,8 @@ ARG TARGETARCH
 RUN mkdir /out && { /fetch-worker "linux/$TARGETARCH" /out || [ $? = 3 ]; }
 
 # The code worker links glibc, so the base cannot be empty.
-FROM debian:bookworm-slim AS server
+# The platform is named because Buildah 1.28 would keep that of the stage before.
+FROM --platform=$TARGETPLATFORM debian:bookworm-slim AS server
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /out/spanglass /usr/local/bin/
 COPY --from=worker /out/ /usr/local/bin/
