@@ -32,7 +32,6 @@ services:
       SPANGLASS_OPS_LISTEN:
       SPANGLASS_CODE_RUNS:
       SPANGLASS_MONTY:
-      SPANGLASS_ALLOWED_ORIGINS:
       SPANGLASS_ADVERTISE:
       SPANGLASS_DRAIN_DELAY: # add it to stop_grace_period
       SSL_CERT_FILE: # mount the file too
