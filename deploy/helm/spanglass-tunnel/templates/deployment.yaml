@@ -1,5 +1,5 @@
 {{- $_ := required "set secrets.token.name to a Secret that holds the tunnel's token" .Values.secrets.token.name }}
-{{- if not .Values.allow }}
+{{- if not (join "" .Values.allow) }}
 {{- fail "set allow to the backends that Spanglass may reach, such as {loki.monitoring.svc:3100}" }}
 {{- end }}
 {{- $selector := dict "app.kubernetes.io/name" .Chart.Name "app.kubernetes.io/instance" .Release.Name -}}

@@ -35,6 +35,9 @@ spec:
         - ipBlock: {cidr: 0.0.0.0/0, except: [10.0.0.0/8, 100.64.0.0/10, 169.254.0.0/16, 172.16.0.0/12, 192.168.0.0/16]}
         - ipBlock: {cidr: "2000::/3"}
         {{- range .Values.egressAllow }}
+        {{- if not (regexMatch `^([0-9]+(\.[0-9]+){3}|[0-9a-fA-F]*:[0-9a-fA-F.]*:[0-9a-fA-F:.]*)(/[0-9]+)?$` .) }}
+        {{- fail (printf "egressAllow takes addresses and ranges, such as 10.96.14.7 or 10.20.0.0/16, and %q is neither" .) }}
+        {{- end }}
         - ipBlock: {cidr: "{{ . }}{{ if not (contains "/" .) }}/{{ contains ":" . | ternary 128 32 }}{{ end }}"}
         {{- end }}
     {{- with .Values.networkPolicy.backendNamespaces }}
