@@ -19,7 +19,7 @@ var plainWord = regexp.MustCompile(`^[A-Za-z0-9_./:=@,+%-]+$`)
 
 const busyHint = "OpenNebula runs one at a time. Wait for it to end, or have it cancelled in OpenNebula."
 
-// CommandTarget describes a guest as it is now.
+// CommandTarget describes a guest as it is now. A refusal that may pass is retryable, so that it ends no plan.
 func (c *Client) CommandTarget(ctx context.Context, id int) (inventory.Target, error) {
 	vm, err := c.record(ctx, id)
 	if err != nil {
@@ -31,13 +31,15 @@ func (c *Client) CommandTarget(ctx context.Context, id int) (inventory.Target, e
 		return inventory.Target{}, fault.New(fault.Unsupported, "guest %d is a container, which has no guest agent to run a command", id)
 	case guest.Lock.Kind == "use" || guest.Lock.Kind == "manage":
 		// OpenNebula would refuse it as it does a missing right.
-		return inventory.Target{}, fault.New(fault.Conflict, "VM %d is locked, and takes no command", id).
+		return inventory.Target{}, fault.New(fault.Conflict, "VM %d is locked, and takes no command", id).WithRetry(0).
 			WithHint("get_vm shows who locked it. That user or an OpenNebula admin can run `onevm unlock %d`.", id)
 	case guest.Phase == inventory.Running && vm.Template.CommandStatus == "EXECUTING":
-		return inventory.Target{}, fault.New(fault.Conflict, "VM %d is still running another command", id).WithHint(busyHint)
+		return inventory.Target{}, fault.New(fault.Conflict, "VM %d is still running another command", id).
+			WithRetry(0).WithHint(busyHint)
 	}
 	return inventory.Target{
 		ID: id, Name: guest.Name, Node: guest.Node, State: guest.State, Identity: strconv.FormatInt(guest.Created.Unix(), 10),
+		Phase: guest.Phase,
 	}, ctx.Err()
 }
 

@@ -41,6 +41,7 @@ func (v *View) CommandTarget(ctx context.Context, id int) (inventory.Target, err
 	guest := v.guest(ctx, item)
 	return inventory.Target{
 		ID: id, Name: guest.Name, Node: guest.Node, State: guest.State, Identity: hex.EncodeToString(identity[:16]),
+		Phase: guest.Phase,
 	}, ctx.Err()
 }
 

@@ -101,6 +101,8 @@ type Target struct {
 	State string `json:"state"`
 	// Identity tells the guest from another that is later given its id.
 	Identity string `json:"identity"`
+	// Phase follows from State, so a plan does not keep it.
+	Phase Phase `json:"-"`
 }
 
 // Progress asks how a command that was started is doing.

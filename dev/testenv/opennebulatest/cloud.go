@@ -52,6 +52,8 @@ type VM struct {
 	ExitCode             int
 	Stdout, Stderr       string
 	AgentDown, Overtaken bool
+	// Locked is against any use, and Busy is with another client's command.
+	Locked, Busy bool
 
 	exec execution
 }

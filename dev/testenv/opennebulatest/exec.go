@@ -55,11 +55,20 @@ func (s *Server) answer(request call) (string, int) {
 	return fmt.Sprint(vm.ID), 0
 }
 
+func (vm VM) lockXML() string {
+	if !vm.Locked {
+		return ""
+	}
+	return element("LOCK", plain("LOCKED", 1, "OWNER", 0, "TIME", vm.Created, "REQ_ID", -1))
+}
+
 // execXML holds somebody else's command until the test sends one.
 func (vm VM) execXML() string {
 	encode := base64.StdEncoding.EncodeToString
 	fields := attributes("COMMAND", vm.exec.line, "STDIN", "")
 	switch {
+	case vm.Busy:
+		fields = attributes("COMMAND", "echo "+Secret, "STATUS", "EXECUTING")
 	case vm.exec.line == "":
 		fields = attributes("COMMAND", "echo "+Secret, "STATUS", "DONE", "RETURN_CODE", 0, "STDOUT", Secret)
 	case vm.exec.polls == 0:

@@ -62,7 +62,7 @@ func (c Cloud) wholeVMXML(vm VM) string {
 	return element("VM", owned(vm.ID, vm.Name), permissions(),
 		plain("LAST_POLL", 0, "STATE", vm.State, "LCM_STATE", vm.LCMState, "PREV_STATE", Active, "PREV_LCM_STATE", Running,
 			"RESCHED", 0, "STIME", vm.Created, "ETIME", 0, "DEPLOY_ID", ""),
-		monitoring, "<SCHED_ACTIONS/>",
+		vm.lockXML(), monitoring, "<SCHED_ACTIONS/>",
 		element("TEMPLATE",
 			element("CONTEXT", attributes("DISK_ID", 9, "ETH0_IP", "192.0.2.99", "PASSWORD", Secret, "SSH_PUBLIC_KEY", Secret,
 				"START_SCRIPT", "login "+Secret)),

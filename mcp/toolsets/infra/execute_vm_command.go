@@ -219,11 +219,15 @@ func checkCommand(ctx context.Context, call *tool.Call, planned plannedCommand) 
 		return err
 	case now.Identity != before.Identity:
 		return changed("VM %d has been replaced or restored", before.ID)
+	case now.State != before.State && (now.Phase == inventory.Running || now.Phase == inventory.Lost):
+		// A backup, or a node that is slow to report, may be over before the plan is.
+		return fault.New(fault.Conflict, "VM %d is in the state %s, and takes no command meanwhile", before.ID,
+			quoteSome([]string{now.State})).WithRetry(0).WithHint("Apply the same plan once it is running.")
 	case now.State != before.State:
 		return changed("VM %d has left the state running: it is %s", before.ID, quoteSome([]string{now.State}))
 	case now.Node != before.Node:
 		return changed("VM %d has moved to node %s", before.ID, quoteSome([]string{now.Node}))
-	case now != before:
+	case now.Name != before.Name:
 		return changed("VM %d has been renamed %s", before.ID, quoteSome([]string{now.Name}))
 	}
 	return nil

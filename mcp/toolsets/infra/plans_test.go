@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"example.com/spanglass/dev/testenv"
+	one "example.com/spanglass/dev/testenv/opennebulatest"
 	pve "example.com/spanglass/dev/testenv/proxmoxtest"
 	"example.com/spanglass/internal/fault"
 	"example.com/spanglass/tenancy/datasource"
@@ -100,7 +101,7 @@ func TestAPlanThatCanNoLongerApplyIsNotPending(t *testing.T) {
 				listed := testenv.Decode[struct {
 					Items []plan.Plan `json:"items"`
 				}](t, script.Send(t, "GET", "/plans?only=pending", nil), http.StatusOK)
-				return slices.ContainsFunc(listed.Items, func(one plan.Plan) bool { return one.ID.String() == id })
+				return slices.ContainsFunc(listed.Items, func(p plan.Plan) bool { return p.ID.String() == id })
 			},
 			"REST's plan": func(id string) bool {
 				return testenv.Decode[args](t, script.Send(t, "GET", "/plans/"+id, nil), http.StatusOK)["status"] != "stale"
@@ -114,6 +115,49 @@ func TestAPlanThatCanNoLongerApplyIsNotPending(t *testing.T) {
 			}
 			s.wantLeft(t, 1, id, "stopped")
 			s.cluster.Change(func(c *pve.Cluster) { c.Guest(100).Status = "running" })
+		}
+	})
+
+	t.Run("a VM that is busy or out of touch for a while keeps its plan", func(t *testing.T) {
+		const backup = 69
+		for name, test := range map[string]struct {
+			vm, reason string
+			set        func(s site, on bool)
+		}{
+			"backup": {"web-1", "backup", func(s site, on bool) {
+				s.cloud.Change(func(c *one.Cloud) {
+					if c.VMs[0].LCMState = one.Running; on {
+						c.VMs[0].LCMState = backup
+					}
+				})
+			}},
+			"lock": {"web-1", "is locked", func(s site, on bool) {
+				s.cloud.Change(func(c *one.Cloud) { c.VMs[0].Locked = on })
+			}},
+			"command": {"web-1", "another command", func(s site, on bool) {
+				s.cloud.Change(func(c *one.Cloud) { c.VMs[0].Busy = on })
+			}},
+			"silence": {"shop-1", "unknown", func(s site, on bool) {
+				s.cluster.Change(func(c *pve.Cluster) {
+					if c.Guest(100).Status = "running"; on {
+						c.Guest(100).Status = "unknown"
+					}
+				})
+			}},
+		} {
+			t.Run(name, func(t *testing.T) {
+				s := newSite(t, server, "uptime")
+				id, page := s.pending(t, test.vm, "uptime")
+				test.set(s, true)
+				wantPage(t, s.admin.Get(t, "/o/"+s.Org.Slug+"/plans"), http.StatusOK, false, id.String())
+				wantPage(t, s.admin.Get(t, page), http.StatusOK, true, test.reason)
+				s.admin.Post(t, page+"/approve", nil)
+				applying := args{"vmid": test.vm, "command": "uptime", "dry_run": false, "plan_id": id.String()}
+				s.Call(t, execute, applying).WantError(t, fault.Conflict, test.reason)
+				s.wantRun(t)
+				test.set(s, false)
+				s.Call(t, execute, applying).WantOK(t)
+			})
 		}
 	})
 
