@@ -33,21 +33,28 @@ func (a Arrival) presentMember(ctx context.Context, q *queries.Queries) (Member,
 
 // link makes a new subject a way in for the member who is present, in place of any that they had.
 func (a Arrival) link(ctx context.Context, q *queries.Queries, member Member) error {
-	if a.Email != member.Email {
-		if err := a.linkOtherAddress(ctx, q, member); err != nil {
-			return err
-		}
-	}
-	return q.DeleteOrgSessions(ctx, member.ID, a.Org)
-}
-
-func (a Arrival) linkOtherAddress(ctx context.Context, q *queries.Queries, member Member) error {
-	const differs = "you are signed in as %s, and the identity provider knows you as %s"
 	users, err := q.ListProviderUsers(ctx, a.Org)
 	if err != nil {
 		return err
 	}
-	replaces := slices.ContainsFunc(users, func(user queries.ListProviderUsersRow) bool { return user.PersonID == member.ID })
+	earlier := slices.IndexFunc(users, func(user queries.ListProviderUsersRow) bool { return user.PersonID == member.ID })
+	switch {
+	case a.Email != member.Email:
+		if err := a.linkOtherAddress(ctx, q, member, earlier >= 0); err != nil {
+			return err
+		}
+	case a.Required && earlier >= 0 && users[earlier].SsoAt != nil:
+		// A provider may let its users type their own address. A link that has not worked since the client
+		// id changed is spared, as each client may be given other subjects.
+		return fault.New(fault.Forbidden, "%s is linked to another user of the identity provider", member.Email).
+			WithHint("Sign in there as that user. To link this one while single sign-on is required, " +
+				"first reset your password by a link.")
+	}
+	return q.DeleteOrgSessions(ctx, member.ID, a.Org)
+}
+
+func (a Arrival) linkOtherAddress(ctx context.Context, q *queries.Queries, member Member, replaces bool) error {
+	const differs = "you are signed in as %s, and the identity provider knows you as %s"
 	groupsDecide := a.Ruled && member.Role != RoleOwner
 	switch {
 	case groupsDecide && a.Given == nil:

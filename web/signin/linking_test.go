@@ -82,6 +82,32 @@ func TestLinkingAnotherAddress(t *testing.T) {
 		wantPage(t, page, http.StatusConflict, "account of its own")
 	})
 
+	t.Run("a password and a user who claims the member's address do not replace a required link", func(t *testing.T) {
+		c := newCompany(t, site, provider)
+		owner, member := c.Member(t, person.RoleOwner), c.Member(t, person.RoleMember)
+		c.link(t, owner)
+		c.link(t, member)
+		require(t, c, owner)
+		thief, claimant := site.Stranger(t), testenv.Claims{"sub": "another", "email": member.Person.Email}
+		wantRedirect(t, thief.Post(t, "/signin", credentials(member.Person.Email, testenv.Password)), "/")
+		wantPage(t, provider.SignIn(t, thief, c.Slug, claimant), http.StatusForbidden, "linked to another user")
+		if page := thief.Get(t, c.home); page.Status != http.StatusSeeOther {
+			t.Errorf("the refused browser gets HTTP %d", page.Status)
+		}
+		c.link(t, member)
+
+		// A provider may give each client its own subjects.
+		settings := provider.Settings()
+		for _, id := range []string{"interim", settings.ClientID} {
+			settings.ClientID, settings.Required = id, new(false)
+			_, err := site.SSO.Set(t.Context(), c.Operator, settings)
+			must(t, err)
+		}
+		c.link(t, owner)
+		require(t, c, owner)
+		wantRedirect(t, c.provider.SignIn(t, member, c.Slug, claimant), c.home)
+	})
+
 	t.Run("a password and just any user of the provider do not pass its requirement", func(t *testing.T) {
 		c := newCompany(t, site, provider)
 		owner, second := c.Member(t, person.RoleOwner), c.Member(t, person.RoleOwner)
