@@ -123,13 +123,17 @@ func (v view) atStake(member person.Member) string {
 			}
 		}
 	}
+	who := "they"
+	if member.ID == v.viewer.Person.ID {
+		who = "you"
+	}
 	switch {
 	case all == 0:
 		return ""
 	case ofOwners == 0:
-		return "As a member they lose " + ui.Count(all, "waiting invitation") + "."
+		return fmt.Sprintf("As a member %s lose %s.", who, ui.Count(all, "waiting invitation"))
 	}
-	return fmt.Sprintf("As an admin they lose %s, and as a member %d.", ui.Count(ofOwners, "waiting invitation"), all)
+	return fmt.Sprintf("As an admin %s lose %s, and as a member %d.", who, ui.Count(ofOwners, "waiting invitation"), all)
 }
 
 func (v view) listLead() string {

@@ -31,6 +31,7 @@ func TestLosingARoleAnOrganisationOrAnAccount(t *testing.T) {
 			must(t, err)
 		}
 		wantPage(t, owner.Get(t, members), http.StatusOK, "As an admin they lose 1 waiting invitation, and as a member 3.")
+		wantPage(t, other.Get(t, members), http.StatusOK, "As an admin you lose 1 waiting invitation, and as a member 3.")
 		_, err := site.People.SetRole(t.Context(), owner.Principal(), other.Person.Email, person.RoleAdmin)
 		must(t, err)
 		pending, err := site.People.Invitations(t.Context(), org.Operator)
