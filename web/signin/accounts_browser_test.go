@@ -179,12 +179,16 @@ func throughProvider(
 	employee.Submit("Allow")
 	employee.Want("gone (no longer available)")
 	employee.Review("consent-team-gone")
+	const overhang = `document.querySelector("[value=allow]").getBoundingClientRect().bottom + scrollY - innerHeight`
+	if below := browser.Eval[float64](employee, overhang); below > 0 {
+		t.Errorf("Allow ends %.0f pixels below the fold", below)
+	}
 
 	// The owner's linked user opens the organisation, and not their account.
 	linked := chromium.Tab(t)
 	linked.Go(site.URL + session.WithNext(sso.SignInPath(org.Slug), "/account"))
 	provider.signIn(linked, "Continue with single sign-on", userName)
-	linked.Want(founder.Person.Email, "sign in to the account itself")
+	linked.Want(founder.Person.Email, "Verified", "To change your password or delete your account, sign in to the account itself")
 	linked.Review("account-linked")
 }
 
