@@ -2,6 +2,7 @@ package main
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -85,4 +86,15 @@ func TestDevServesWithNoSettingsAndKeepsItsStateThroughAnyEnd(t *testing.T) {
 func TestDevWithoutPostgresNamesTheInstallLine(t *testing.T) {
 	t.Parallel()
 	shell{"SPANGLASS_POSTGRES_BIN=" + t.TempDir()}.fails(t, "install them with: ", "dev --listen 127.0.0.1:0 --data-dir", testenv.OpenDir(t))
+}
+
+// make run and the chart pass on variables, and no flags.
+func TestATakenPortNamesTheVariableThatMovesIt(t *testing.T) {
+	t.Parallel()
+	other := httptest.NewServer(http.NotFoundHandler())
+	defer other.Close()
+	for _, name := range []string{"SPANGLASS_LISTEN", "SPANGLASS_OPS_LISTEN"} {
+		settings := shell{"SPANGLASS_LISTEN=127.0.0.1:0", name + "=" + other.Listener.Addr().String()}
+		settings.fails(t, "choose another address with "+name, "dev --data-dir", testenv.OpenDir(t))
+	}
 }

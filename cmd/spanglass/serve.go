@@ -131,12 +131,12 @@ func (f serverFlags) bind(address string) (bound listeners, err error) {
 		return bound, err
 	}
 	if bound.public, err = listen(address); err != nil {
-		return bound, fmt.Errorf("%w; choose another address with --listen", err)
+		return bound, fmt.Errorf("%w; choose another address with SPANGLASS_LISTEN or --listen", err)
 	}
 	if f.OpsListen != "" {
 		if bound.ops, err = listen(f.OpsListen); err != nil {
 			bound.close()
-			return bound, fmt.Errorf("%w; choose another address with --ops-listen", err)
+			return bound, fmt.Errorf("%w; choose another address with SPANGLASS_OPS_LISTEN or --ops-listen", err)
 		}
 	}
 	if bound.publicURL == nil {
