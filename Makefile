@@ -15,6 +15,11 @@ PACKAGES_AT_ONCE := $(shell echo $$((2 * $$(getconf _NPROCESSORS_ONLN))))
 GENERATED := docs/reference/tools.md mcp/toolsets/testdata/schemas tenancy/db/queries web
 # A module of its own, so that the product does not link the OpenTelemetry Collector.
 COLLECTOR_TEST := mcp/toolsets/droprules/collectortest
+# These decode the most bytes, which the race detector makes many times slower. Other tests run the same tools under it.
+BULK_TESTS := mcp/toolsets/memorytest mcp/toolsets/versionstest
+# Only -v shows skips, and which backends were real, in a package that passes. The filter drops the rest of its noise.
+GO_TEST := go test -count=1 -timeout 30m -v -p $(PACKAGES_AT_ONCE)
+QUIETLY := 2>&1 | grep --line-buffered -vE '^ *(=== (RUN|PAUSE|CONT|NAME)|--- PASS)|^PASS$$|no test files'
 
 .PHONY: build dist run demo test test-forms bench record lint generate check-generated check-deploy check-images check-clients worker
 
@@ -40,10 +45,10 @@ demo: worker
 	@go build -o bin/demo ./dev/demo/cmd/demo
 	@exec bin/demo -- bin/spanglass dev
 
-# Only -v shows skips, and which backends were real, in a package that passes. The filter drops the rest of its noise.
 test:
 	@dev/scripts/need postgres pgbouncer redis nginx tinyproxy prometheus alertmanager kubernetes node clients chromium monty deploy-tools
-	go test -count=1 -timeout 30m -v -p $(PACKAGES_AT_ONCE) $(TESTFLAGS) ./... 2>&1 | grep --line-buffered -vE '^ *(=== (RUN|PAUSE|CONT|NAME)|--- PASS)|^PASS$$|no test files'
+	$(GO_TEST) $(TESTFLAGS) $$(go list ./... | grep -vF $(BULK_TESTS:%=-e %)) $(QUIETLY)
+	$(GO_TEST) $(filter-out -race,$(TESTFLAGS)) $(BULK_TESTS:%=./%) $(QUIETLY)
 	go test -C $(COLLECTOR_TEST) -count=1 ./...
 
 # Real clients take over 1 GB, so this is no part of .ci/run. It needs root on Linux: see go doc ./dev/clientcheck.
