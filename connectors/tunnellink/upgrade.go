@@ -25,8 +25,12 @@ func Upgrade(w http.ResponseWriter, r *http.Request) (net.Conn, bool) {
 
 type thrifty struct{ http.ResponseWriter }
 
-// Hijack loses nothing with the old buffers: a WebSocket's client sends no more until it has the reply.
+// Hijack keeps the old buffers if they hold anything. The reply is sent before net/http stops reading, so
+// a quick caller's first byte can be there.
 func (t thrifty) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	conn, _, err := http.NewResponseController(t.ResponseWriter).Hijack()
-	return conn, bufio.NewReadWriter(bufio.NewReaderSize(conn, bufferBytes), bufio.NewWriterSize(conn, bufferBytes)), err
+	conn, buffers, err := http.NewResponseController(t.ResponseWriter).Hijack()
+	if err != nil || buffers.Reader.Buffered() > 0 {
+		return conn, buffers, err
+	}
+	return conn, bufio.NewReadWriter(bufio.NewReaderSize(conn, bufferBytes), bufio.NewWriterSize(conn, bufferBytes)), nil
 }
