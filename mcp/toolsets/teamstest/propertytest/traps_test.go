@@ -2,10 +2,12 @@ package propertytest_test
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -235,11 +237,14 @@ func TestPagesOfASearchGiveEachOfATeamsTracesOnce(t *testing.T) {
 func TestPagesReachMatchesThatCameLongAfterTheirTracesBegan(t *testing.T) {
 	w := start(t)
 	nextEnd := regexp.MustCompile(`set end to (\S+Z)`)
-	for tool, arguments := range map[string]args{
+	searches := map[string]args{
 		"tempo_search": {"service_name": "consumer"}, "get_service_traces": {"service_name": "consumer"},
 		"get_traces":    {"tracejson_query": []args{{"type": "filter", "query": args{"$eq": []string{"ServiceName", "consumer"}}}}},
 		"query_records": {"signal": "traces", "where": []args{{"attr": "service.name", "eq": "consumer"}}},
-	} {
+	}
+	// The tools share what is discovered, so their order decides which requests Tempo gets.
+	for _, tool := range slices.Sorted(maps.Keys(searches)) {
+		arguments := searches[tool]
 		for who, agent := range map[string]*testenv.Agent{"an admin": w.admin, "the team": w.teams[1]} {
 			arguments["start"], arguments["end"], arguments["limit"] = "-7h", "-5h", 4
 			seen := map[any]int{}
