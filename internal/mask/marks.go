@@ -18,6 +18,17 @@ func (m *marks) reserve(length int) {
 	}
 }
 
+// take cuts the marks of a text from spare ones, so that many short texts share one allocation.
+func (m *marks) take(length int) (taken marks) {
+	const usualWords = 64
+	words := length/wordBits + 1
+	if len(*m) < words {
+		*m = make(marks, max(words, usualWords))
+	}
+	taken, *m = (*m)[:words:words], (*m)[words:]
+	return taken
+}
+
 // set marks [from, to) of a text of the given length.
 func (m *marks) set(from, to, length int) {
 	for from < to {

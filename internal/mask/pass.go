@@ -33,6 +33,7 @@ type Pass struct {
 	lastOther hexField
 	// The rest is room that one text after another uses.
 	view            view
+	spare           marks
 	finder, pairing regexset.Finder
 	record          Record
 	fields          []Field
@@ -79,7 +80,12 @@ type view struct {
 	dataRead bool
 }
 
-func (v *view) hide(from, to int) { v.hidden.set(from, to, len(v.text)) }
+func (v *view) hide(from, to int) {
+	if v.hidden == nil && from < to {
+		v.hidden = v.spare.take(len(v.text))
+	}
+	v.hidden.set(from, to, len(v.text))
+}
 
 // find marks the secrets of a clean text, from which so many layers of escapes have been undone.
 func (p *Pass) find(text string, ids []string, layers int) marks {

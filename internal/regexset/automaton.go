@@ -11,7 +11,7 @@ const bytesPerPattern = 128 << 10
 
 // An automaton has a table while it is in use and memory allows.
 type automaton struct {
-	patterns  []numbered
+	patterns  []member
 	direction direction
 	current   atomic.Pointer[table]
 }
@@ -21,11 +21,13 @@ type scan struct {
 	*table
 	owner *automaton
 	meter *Meter
-	cells []atomic.Uint32
+	chart *chart
+	// now has the state of each lane.
+	now [lanes]state
 }
 
-// begin reports false if the meter has stopped.
-func (s *scan) begin(a *automaton, meter *Meter) bool {
+// begin starts after the character last. It reports false if the meter has stopped.
+func (s *scan) begin(a *automaton, meter *Meter, last rune) bool {
 	t := a.current.Load()
 	if t == nil {
 		compiled := compile(meter, a.patterns, a.direction)
@@ -36,47 +38,45 @@ func (s *scan) begin(a *automaton, meter *Meter) bool {
 		tables.admit(a, t)
 	}
 	tables.touch(t)
-	s.table, s.owner, s.meter, s.cells = t, a, meter, *t.cells.Load()
+	s.table, s.owner, s.meter, s.chart = t, a, meter, t.latest.Load()
+	s.now = t.firsts[kindOf(last)]
 	return true
 }
 
-// next returns the state after a character of a class, or dead if the meter has stopped.
-func (s *scan) next(from state, class uint32) state {
-	if to := s.cells[from+class].Load(); to != unknown {
-		return to
+// step moves a lane over a character of a class, and returns the patterns that matched before it.
+func (s *scan) step(lane int, class uint32) (matched uint64) {
+	if from := s.now[lane]; s.chart.has(from) {
+		if to := s.chart.column(class)[from]; to != unknown {
+			s.now[lane] = to &^ notable
+			return s.chart.matches[s.now[lane]]
+		}
 	}
-	return s.workOut(from, class)
+	return s.workOut(lane, class)
 }
 
-func (s *scan) workOut(from state, class uint32) state {
+func (s *scan) workOut(lane int, class uint32) (matched uint64) {
 	s.mutex.Lock()
-	if s.stateBytes > max(len(s.owner.patterns), 1)*bytesPerPattern {
-		key, fresh := s.keys[from/s.width], newTable(s.program)
+	isFull := s.stateBytes > max(len(s.owner.patterns), 1)*bytesPerPattern || len(s.keys) == mostStates
+	if isFull {
+		keys := s.keys
 		s.mutex.Unlock()
-		from = fresh.intern([]byte(key)) &^ notable
-		tables.admit(s.owner, fresh)
-		s.table = fresh
+		s.table = newTable(s.program)
 		s.mutex.Lock()
+		for i := range s.starts {
+			s.now[i] = s.intern([]byte(keys[s.now[i]])) &^ notable
+		}
 	}
 	before := s.stateBytes
-	to, steps := s.follow(from, class)
+	to, steps := s.missed(move{s.now[lane], class})
 	grown := s.stateBytes - before
-	s.cells = *s.table.cells.Load()
+	s.now[lane] = to &^ notable
+	matched, s.chart = s.matches[s.now[lane]], s.latest.Load()
 	s.mutex.Unlock()
-	if grown > 0 {
+	if isFull {
+		tables.admit(s.owner, s.table)
+	} else if grown > 0 {
 		tables.charge(s.table, grown)
 	}
-	if !s.meter.Spend(steps) {
-		return dead
-	}
-	return to
-}
-
-// matched returns the patterns that matched, if the state is notable.
-func (s *scan) matched(at state) uint64 {
-	if at <= notable {
-		return 0
-	}
-	cells := s.cells[at-notable+s.width-matchCells:][:matchCells]
-	return uint64(cells[0].Load()) | uint64(cells[1].Load())<<32
+	s.meter.Spend(steps)
+	return matched
 }

@@ -2,7 +2,7 @@
 // stopped at any byte. Package regexp can do neither: it takes a pass for each pattern, at some 30
 // ns a byte.
 //
-// A Set reads the text backwards with automata that hold many patterns each, and marks where a
+// A Set reads the text backwards with an automaton that holds all its patterns, and marks where a
 // match of each may start. From each mark, that pattern's own automaton reads forwards to the end
 // that package regexp would choose.
 //

@@ -13,7 +13,6 @@ type Pattern struct {
 	prefix       string
 	foldsPrefix  bool
 	size         int
-	lane         int
 	matchesEmpty bool
 	// length is that of every match, or 0 if they may differ.
 	length int
@@ -29,8 +28,7 @@ func Compile(expression string) (*Pattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Pattern{automaton: automaton{patterns: []numbered{{expression, 0}}}, size: len(compiled.Inst)}
-	p.lane = laneOf(tree)
+	p := &Pattern{automaton: automaton{patterns: []member{{expression, laneOf(tree)}}}, size: len(compiled.Inst)}
 	if length, ok := fixedLength(tree); ok {
 		p.length = length
 	}
@@ -57,48 +55,46 @@ func (p *Pattern) Size() int { return p.size }
 // End returns the end of the match that starts exactly at from, or -1 if there is none or the meter
 // stops.
 func (p *Pattern) End(meter *Meter, text string, from int) int {
-	var s scan
-	if !s.begin(&p.automaton, meter) {
-		return -1
-	}
 	last := rune(-1)
 	if from > 0 {
 		last = rune(text[from-1]) // a byte of a longer character is of the same kind as that
 	}
-	now, end := s.firsts[kindOf(last)], -1
-	for at := from; now != dead; {
+	var s scan
+	if !s.begin(&p.automaton, meter, last) {
+		return -1
+	}
+	end := -1
+	for at := from; s.now[0] != dead && at <= len(text); {
 		start := at
-		now, at, end = s.skipForward(text[:min(len(text), at+stepsBetweenLooks)], now, at, end)
-		if now != dead {
+		s.now[0], at, end = s.chart.skipForward(text[:min(len(text), at+stepsBetweenLooks)], s.now[0], at, end)
+		if s.now[0] != dead {
 			char, size := rune(-1), 1
 			if at < len(text) {
 				char, size = utf8.DecodeRuneInString(text[at:])
 			}
-			now = s.next(now, s.classOf(char))
-			if now > notable {
-				now, end = now&^notable, at
+			if s.step(0, s.classOf(char)) != 0 {
+				end = at
 			}
 			at += size
 		}
 		if !meter.Spend(at - start) {
 			return -1
 		}
-		if at > len(text) {
-			break
-		}
 	}
 	return end
 }
 
-// skipForward reads ASCII for as long as the table knows the way, and moves end to each match.
-func (s *scan) skipForward(text string, now state, at, end int) (state, int, int) {
-	cells, ascii := s.cells, &s.ascii
+// skipForward reads ASCII for as long as the chart knows the way, and moves end to each match.
+func (c *chart) skipForward(text string, now state, at, end int) (state, int, int) {
+	if !c.has(now) {
+		return now, at, end
+	}
 	for ; at < len(text) && text[at] < utf8.RuneSelf; at++ {
-		next := cells[now+ascii[text[at]]].Load()
+		next := c.byChar[text[at]][now]
 		if next == unknown {
 			break
 		}
-		if next == dead {
+		if next == dead|notable {
 			return dead, at, end
 		}
 		if next > notable {
@@ -120,8 +116,8 @@ func (p *Pattern) CanMatch(char rune) bool {
 func (p *Pattern) MatchesEmpty() bool { return p.matchesEmpty }
 
 func matchesEmpty(compiled *syntax.Prog) bool {
-	p := &program{direction: forwards}
-	p.add(compiled, 0)
+	p := &program{direction: forwards, starts: make([][]uint32, 1)}
+	p.add(compiled, 0, 0)
 	t := table{program: p, visited: make([]bool, len(p.insts))}
-	return t.advance(string(appendKey(nil, kindOf(-1), 0, p.starts)), -1) != 0
+	return t.advance(string(appendKey(nil, kindOf(-1), 0, 0, p.starts[0])), -1) != 0
 }

@@ -19,25 +19,31 @@ const (
 type program struct {
 	direction direction
 	insts     []syntax.Inst
-	starts    []uint32
+	// starts has the first instructions of each lane's patterns. If all are of the same, there is
+	// only one lane.
+	starts [][]uint32
 	alphabet
 }
 
-type numbered struct {
+// A member is a pattern of an automaton. Its place among them is its number.
+type member struct {
 	expression string
-	number     int
+	lane       int
 }
 
 // compile returns nil if the meter stops. The patterns have been parsed before, so they cannot fail.
-func compile(meter *Meter, patterns []numbered, way direction) *program {
-	p := &program{direction: way}
-	for _, pattern := range patterns {
+func compile(meter *Meter, patterns []member, way direction) *program {
+	p := &program{direction: way, starts: make([][]uint32, 1)}
+	if slices.ContainsFunc(patterns, func(m member) bool { return m.lane != patterns[0].lane }) {
+		p.starts = make([][]uint32, lanes)
+	}
+	for number, pattern := range patterns {
 		tree, _ := syntax.Parse(pattern.expression, syntax.Perl)
 		if way == backwards {
 			tree = reversed(tree)
 		}
 		compiled, _ := syntax.Compile(tree.Simplify())
-		p.add(compiled, pattern.number)
+		p.add(compiled, number, pattern.lane%len(p.starts))
 		if !meter.Spend(len(compiled.Inst)) {
 			return nil
 		}
@@ -46,9 +52,9 @@ func compile(meter *Meter, patterns []numbered, way direction) *program {
 	return p
 }
 
-func (p *program) add(compiled *syntax.Prog, number int) {
+func (p *program) add(compiled *syntax.Prog, number, lane int) {
 	offset := index(len(p.insts))
-	p.starts = append(p.starts, offset+index(compiled.Start))
+	p.starts[lane] = append(p.starts[lane], offset+index(compiled.Start))
 	for _, inst := range compiled.Inst {
 		inst.Out += offset
 		switch inst.Op {

@@ -110,30 +110,56 @@ func TestTheLastPatternOfAFullSetIsFound(t *testing.T) {
 var explosive = []string{`c[ab]{14}a`, `c[ab]*a[ab]{14}c`}
 
 func TestTablesThatFillUpGiveTheSameMatchesToEveryGoroutine(t *testing.T) {
-	set := setOf(explosive...)
-	meter := NewMeter(t.Context(), 0)
-	findAll(&meter, set, "ab")
-	first := set.automata[0].current.Load()
-	var group sync.WaitGroup
-	for seed := range uint64(4) {
-		group.Go(func() {
-			random := rand.New(rand.NewPCG(seed, 1))
-			pieces := append(slices.Repeat([]string{"a", "b"}, 100), "c", "é")
-			if wantLikeRegexp(t, set, randomText(random, 3*stepsBetweenLooks, pieces...)) == 0 {
-				t.Error("nothing matched")
+	otherLanes := []string{`[bc]\b`, `[a-c]{40}é`}
+	for name, expressions := range map[string][]string{
+		"one lane":    explosive,
+		"three lanes": slices.Concat(explosive, otherLanes),
+		// So many patterns have bytes for more states than can be numbered.
+		"most states": slices.Concat([]string{`c[ab]{16}a`}, otherLanes, slices.Repeat([]string{`x`}, 50)),
+	} {
+		t.Run(name, func(t *testing.T) {
+			set := setOf(expressions...)
+			meter := NewMeter(t.Context(), 0)
+			findAll(&meter, set, "cab")
+			first := set.current.Load()
+			var group sync.WaitGroup
+			for seed := range uint64(4) {
+				group.Go(func() {
+					random := rand.New(rand.NewPCG(seed, 1))
+					pieces := append(slices.Repeat([]string{"a", "b"}, 100), "c", "é")
+					if wantLikeRegexp(t, set, randomText(random, 3*stepsBetweenLooks, pieces...)) == 0 {
+						t.Error("nothing matched")
+					}
+				})
+			}
+			group.Wait()
+			if first == nil || set.current.Load() == first {
+				t.Error("the table never filled up")
+			}
+			if name == "most states" && len(first.keys) != mostStates {
+				t.Errorf("the table was dropped at %d states", len(first.keys))
 			}
 		})
 	}
-	group.Wait()
-	if set.automata[0].current.Load() == first {
-		t.Error("the table never filled up")
+}
+
+func TestAKnownTextIsReadFromTheChart(t *testing.T) {
+	set, text := setOf(`\d+\.\d`, `id=\w+`, `[0-9a-f]{32}`), strings.Repeat("id=4.25 0123456789abcdef", 40)
+	for range 30 { // a text has only one edge, so that move is the last to be charted
+		wantLikeRegexp(t, set, text)
+	}
+	known := set.current.Load()
+	misses := known.misses
+	wantLikeRegexp(t, set, text)
+	if known.misses != misses {
+		t.Error("the text still needs moves that the chart lacks")
 	}
 }
 
 func TestACountedGapDoesNotMultiplyStates(t *testing.T) {
 	set := setOf(`(?i)card.{0,20}\d`)
 	wantLikeRegexp(t, set, randomText(rand.New(rand.NewPCG(1, 1)), 20_000, "1", "f")+" card no. 4")
-	if states := len(set.automata[0].current.Load().keys); states > 50 {
+	if states := len(set.current.Load().keys); states > 50 {
 		t.Errorf("there are %d states", states)
 	}
 }
@@ -153,7 +179,7 @@ func TestManySetsInUseShareAFixedAmountOfMemory(t *testing.T) {
 	findAll(&meter, setOf(explosive...), text) // drops what other tests left
 	before, busy := live(), setOf(`\d+x`)
 	findAll(&meter, busy, "12x")
-	kept := busy.automata[0].current.Load()
+	kept := busy.current.Load()
 	var sets []*Set
 	for range 200 { // about 70 KiB each
 		sets = append(sets, setOf(explosive...))
@@ -163,7 +189,7 @@ func TestManySetsInUseShareAFixedAmountOfMemory(t *testing.T) {
 	if grown := live() - before; grown > most*5/4 {
 		t.Errorf("the heap grew by %d bytes", grown)
 	}
-	if busy.automata[0].current.Load() != kept || sets[0].automata[0].current.Load() != nil {
+	if busy.current.Load() != kept || sets[0].current.Load() != nil {
 		t.Error("the busy set lost its table, or an idle one kept its own")
 	}
 	wantLikeRegexp(t, sets[0], "c"+text+"c")

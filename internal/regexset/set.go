@@ -4,7 +4,6 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
-	"sync/atomic"
 )
 
 // MostPatterns is how many a set can hold.
@@ -15,36 +14,25 @@ const mostPrefixes = 4
 
 // Set is patterns that are searched for together. It is safe for concurrent use.
 type Set struct {
-	// automata has one for each lane, or only one if all patterns are of the same.
-	automata []*automaton
-	members  []*Pattern
+	automaton
+	members []*Pattern
 	// prefixes, if there are any, has the start of every match. If some may be in any case, all are
 	// blurred.
 	prefixes  []string
 	isBlurred bool
-	// classes has each lane's class of each ASCII character, once the automata have been used.
-	classes atomic.Pointer[laneClasses]
 }
 
 // NewSet takes up to MostPatterns.
 func NewSet(patterns []*Pattern) *Set {
-	set := &Set{members: patterns}
-	var byLane [lanes][]numbered
-	for number, pattern := range patterns {
-		byLane[pattern.lane] = append(byLane[pattern.lane], numbered{pattern.patterns[0].expression, number})
+	set := &Set{automaton: automaton{direction: backwards}, members: patterns}
+	for _, pattern := range patterns {
+		set.patterns = append(set.patterns, pattern.patterns[0])
 		set.prefixes = append(set.prefixes, pattern.prefix)
 		set.isBlurred = set.isBlurred || pattern.foldsPrefix
 	}
 	for i := 0; set.isBlurred && i < len(set.prefixes); i++ {
 		blurred, _ := blur(nil, set.prefixes[i])
 		set.prefixes[i] = string(blurred)
-	}
-	for _, lane := range byLane {
-		if len(lane) == len(patterns) {
-			set.automata = []*automaton{{patterns: lane, direction: backwards}}
-			break
-		}
-		set.automata = append(set.automata, &automaton{patterns: lane, direction: backwards})
 	}
 	slices.Sort(set.prefixes)
 	for i := len(set.prefixes) - 1; i > 0; i-- {
@@ -71,6 +59,8 @@ type Finder struct {
 	starts  [][]uint64
 	found   uint64
 	blurred []byte
+	// sights are the notable states of a part of a text.
+	sights sights
 }
 
 // Find calls each with the matches that regexp's FindAll gives for each pattern, but for the empty

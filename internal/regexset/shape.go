@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-// Patterns of different lanes are kept in different automata. Together they would need a state for
+// Patterns of different lanes are followed with a state each. Together they would need a state for
 // each word begun at each length of a run of hex digits, and the table would not fit the processor's
 // cache.
 const (

@@ -8,18 +8,18 @@ import (
 	"sync/atomic"
 )
 
-// A state is where its row starts in a table. A row has the next state for each class, which is unknown
-// until it has been worked out. Two more cells have the patterns that matched just before the
-// character that led here.
-type state = uint32
+// A state is its number in a table, and perhaps the bit notable.
+type state = uint16
 
 const (
-	matchCells = 2
 	// notable marks a state at which a scan has something to do: a pattern matched, or none can any
 	// more.
-	notable state = 1 << 31
-	dead          = notable
-	unknown       = ^state(0)
+	notable state = 1 << 15
+	// dead is where a forward scan is once no match can follow.
+	dead state = 0
+	// unknown stands for a move that has not been worked out.
+	unknown    = ^state(0)
+	mostStates = int(unknown &^ notable)
 )
 
 // Of the last character, ^, $ and \b need only its kind. These are one of each.
@@ -37,21 +37,25 @@ func kindOf(char rune) byte {
 	return 3
 }
 
-// A table holds the states of an automaton that have been needed so far. Scans read it without a
-// lock.
+// A table holds the states of an automaton that have been needed so far.
 type table struct {
 	*program
-	width  uint32
-	firsts [len(kindSamples)]state
-	// cells is replaced as it grows. An old one stays right, and only lacks what was added since.
-	cells  atomic.Pointer[[]atomic.Uint32]
+	firsts [len(kindSamples)][lanes]state
+	// latest is replaced as the table grows. An old one stays right, and only lacks what was added
+	// since.
+	latest atomic.Pointer[chart]
 	usedAt atomic.Int64
 
 	mutex sync.Mutex
-	// A key is the last character's kind, the patterns that matched, and the instructions that come
-	// next.
-	keys       []string
-	states     map[string]state
+	// A key is the last character's kind, the lane, the patterns that matched, and the instructions
+	// that come next.
+	keys    []string
+	matches []uint64
+	states  map[string]state
+	// uncharted has the moves that the latest chart lacks, and misses counts the times that one was
+	// needed.
+	uncharted  map[move]state
+	misses     int
 	stateBytes int
 	visited    []bool
 	stack      []uint32
@@ -60,26 +64,28 @@ type table struct {
 	key        []byte
 }
 
-const keyHead = 1 + 8
+const keyHead = 2 + 8
 
 func newTable(p *program) *table {
 	t := &table{
-		program: p, width: matchCells + index(len(p.samples)),
-		keys: []string{""}, states: map[string]state{}, visited: make([]bool, len(p.insts)),
+		program: p, keys: []string{""}, matches: []uint64{0}, states: map[string]state{},
+		uncharted: map[move]state{}, visited: make([]bool, len(p.insts)),
 	}
-	t.cells.Store(new([]atomic.Uint32))
+	t.latest.Store(emptyChart)
 	var threads []uint32
 	if p.direction == forwards {
-		threads = p.starts
+		threads = p.starts[0]
 	}
 	for kind := range byte(len(kindSamples)) {
-		t.firsts[kind] = t.intern(appendKey(nil, kind, 0, threads))
+		for lane := range byte(len(p.starts)) { //nolint:gosec // at most three
+			t.firsts[kind][lane] = t.intern(appendKey(nil, kind, lane, 0, threads))
+		}
 	}
 	return t
 }
 
-func appendKey(key []byte, kind byte, matched uint64, threads []uint32) []byte {
-	key = binary.LittleEndian.AppendUint64(append(key, kind), matched)
+func appendKey(key []byte, kind, lane byte, matched uint64, threads []uint32) []byte {
+	key = binary.LittleEndian.AppendUint64(append(key, kind, lane), matched)
 	for _, thread := range threads {
 		key = binary.AppendUvarint(key, uint64(thread))
 	}
@@ -91,47 +97,52 @@ func (t *table) intern(key []byte) state {
 	if known, ok := t.states[string(key)]; ok {
 		return known
 	}
-	const cellBytes, entryBytes = 4, 64
-	cells, added := *t.cells.Load(), index(len(t.keys))*t.width
-	if needed := int(added + t.width); needed > len(cells) {
-		grown := make([]atomic.Uint32, needed+needed/2)
-		for i := range cells {
-			grown[i].Store(cells[i].Load())
-		}
-		t.stateBytes += (len(grown) - len(cells)) * cellBytes
-		cells = grown
-		t.cells.Store(&grown)
-	}
-	for class := range t.width - matchCells {
-		cells[added+class].Store(unknown)
-	}
-	low, high := binary.LittleEndian.Uint32(key[1:]), binary.LittleEndian.Uint32(key[5:])
-	cells[added+t.width-matchCells].Store(low)
-	cells[added+t.width-1].Store(high)
-	if low|high != 0 {
+	const cellBytes, entryBytes = 3, 72 // a cell's third byte is its share of uncharted
+	added := state(len(t.keys))         //nolint:gosec // a full table is started afresh
+	matched := binary.LittleEndian.Uint64(key[2:])
+	if matched != 0 {
 		added |= notable
 	}
-	t.keys = append(t.keys, string(key))
+	t.keys, t.matches = append(t.keys, string(key)), append(t.matches, matched)
 	t.states[t.keys[len(t.keys)-1]] = added
-	t.stateBytes += len(key) + entryBytes
+	t.stateBytes += len(key) + entryBytes + cellBytes*len(t.samples)
 	return added
 }
 
-// follow works out a cell, under the lock. It also returns how many instructions that took.
-func (t *table) follow(from state, class uint32) (to state, steps int) {
-	char := t.samples[class]
-	matched := t.advance(t.keys[from/t.width], char)
+// missed returns a move that a scan's chart lacks, under the lock. It also returns how many
+// instructions that took.
+func (t *table) missed(step move) (to state, steps int) {
+	to, isKnown := t.uncharted[step]
+	if !isKnown {
+		to = t.follow(step)
+		t.uncharted[step], steps = to, len(t.trail)
+	}
+	// A new chart is a copy of every cell, so it waits until the misses have cost about as much.
+	const cellsPerMiss, fewestMisses = 64, 24
+	if t.misses++; t.misses < fewestMisses+len(t.keys)*len(t.samples)/cellsPerMiss {
+		return to, steps
+	}
+	if t.latest.Load() == emptyChart {
+		t.stateBytes += byCharBytes
+	}
+	t.latest.Store(t.latest.Load().with(&t.alphabet, t.matches, t.uncharted))
+	clear(t.uncharted)
+	t.misses = 0
+	return to, steps
+}
+
+func (t *table) follow(step move) state {
+	key, char := t.keys[step.from], t.samples[step.class]
+	matched := t.advance(key, char)
 	if t.direction == backwards {
 		slices.Sort(t.threads) // no match is preferred to another, so their order would only multiply states
 		t.threads = slices.Compact(t.threads)
 	}
-	to = dead
-	if t.direction == backwards || matched != 0 || len(t.threads) > 0 {
-		t.key = appendKey(t.key[:0], kindOf(char), matched, t.threads)
-		to = t.intern(t.key)
+	if t.direction == forwards && matched == 0 && len(t.threads) == 0 {
+		return dead | notable
 	}
-	(*t.cells.Load())[from+class].Store(to)
-	return to, len(t.trail)
+	t.key = appendKey(t.key[:0], kindOf(char), key[1], matched, t.threads)
+	return t.intern(t.key)
 }
 
 // advance runs a state's instructions, the preferred first, up to and over one character. It leaves
@@ -146,7 +157,7 @@ func (t *table) advance(key string, char rune) (matched uint64) {
 	}
 	slices.Reverse(t.stack)
 	if t.direction == backwards {
-		t.stack = append(t.stack, t.starts...)
+		t.stack = append(t.stack, t.starts[key[1]]...)
 	}
 	holds := syntax.EmptyOpContext(kindSamples[key[0]], char)
 	for len(t.stack) > 0 {
