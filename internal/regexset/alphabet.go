@@ -1,33 +1,45 @@
 package regexset
 
 import (
+	"maps"
 	"regexp/syntax"
 	"slices"
 	"unicode"
 	"unicode/utf8"
 )
 
-// An alphabet sorts characters into classes that no instruction tells apart. A state has a column
-// for each.
+// An alphabet sorts characters into classes that no instruction tells apart. A chart has a column
+// for each of the first.
 type alphabet struct {
 	ascii [utf8.RuneSelf]uint32
 	// The characters from lows[i] up to the next low are of classes[i].
 	lows    []rune
 	classes []uint32
-	// samples has a character of each class. The last class is the text's edge, whose sample is -1.
+	// samples has a character of each class, in their order. The first is -1, for the text's edge.
 	samples []rune
+	// columns is how many of the first classes have one. ASCII's always do.
+	columns uint32
 }
 
-func newAlphabet(insts []syntax.Inst) alphabet {
-	sets := characterSets(insts)
-	a := alphabet{lows: []rune{0}}
+// usualColumns has room for a few keywords in other scripts. A list of Chinese names has hundreds
+// of classes, and most states never meet them.
+const usualColumns = 96
+
+// edge is the class of what lies before and after a text.
+const edge = 0
+
+// newAlphabet reports false if the meter stops.
+func newAlphabet(meter *Meter, sets [][]rune) (alphabet, bool) {
+	a, lows := alphabet{samples: []rune{-1}}, map[rune]bool{0: true}
 	for _, set := range sets {
 		for pair := range slices.Chunk(set, 2) {
-			a.lows = append(a.lows, pair[0], pair[1]+1)
+			lows[pair[0]], lows[pair[1]+1] = true, true
+		}
+		if !meter.wait(len(set)) {
+			return a, false
 		}
 	}
-	slices.Sort(a.lows)
-	a.lows = slices.Clone(slices.Compact(a.lows))
+	a.lows = slices.Clone(slices.Sorted(maps.Keys(lows)))
 
 	// Each set splits every group so far into what is in the set and what is not.
 	groups, made := make([]int, len(a.lows)), 0
@@ -42,6 +54,9 @@ func newAlphabet(insts []syntax.Inst) alphabet {
 				groups[i] = inside[groups[i]]
 			}
 		}
+		if !meter.wait(len(a.lows)) {
+			return a, false
+		}
 	}
 	numbers := map[int]uint32{}
 	for i, group := range groups {
@@ -51,20 +66,21 @@ func newAlphabet(insts []syntax.Inst) alphabet {
 		}
 		a.classes = append(a.classes, numbers[group])
 	}
-	a.samples = append(a.samples, -1)
 	for char := range rune(utf8.RuneSelf) {
 		a.ascii[char] = a.classes[a.rangeOf(char)]
 	}
-	return a
+	a.columns = max(min(index(len(a.samples)), usualColumns), slices.Max(a.ascii[:])+1)
+	return a, true
 }
 
 // characterSets returns what the instructions tell apart, each as pairs of a lowest and a highest
 // character.
 func characterSets(insts []syntax.Inst) [][]rune {
 	sets := [][]rune{{'\n', '\n'}, {'0', '9', 'A', 'Z', '_', '_', 'a', 'z'}} // for ^, $ and \b
-	seen := map[*rune]bool{}                                                 // the copies in a repeat share their set
+	seen := map[*rune]bool{}                                                 // instructions share equal sets
 	for _, inst := range insts {
-		if len(inst.Rune) == 0 || seen[&inst.Rune[0]] {
+		// One character may stand for its other cases in one instruction, and not in another.
+		if len(inst.Rune) == 0 || (len(inst.Rune) > 1 && seen[&inst.Rune[0]]) {
 			continue
 		}
 		seen[&inst.Rune[0]] = true
@@ -96,11 +112,9 @@ func (a *alphabet) rangeOf(char rune) int {
 func (a *alphabet) classOf(char rune) uint32 {
 	switch {
 	case char < 0:
-		return a.edge()
+		return edge
 	case char < utf8.RuneSelf:
 		return a.ascii[char]
 	}
 	return a.classes[a.rangeOf(char)]
 }
-
-func (a *alphabet) edge() uint32 { return index(len(a.samples) - 1) }

@@ -45,13 +45,12 @@ func (s *scan) begin(a *automaton, meter *Meter, last rune) bool {
 
 // step moves a lane over a character of a class, and returns the patterns that matched before it.
 func (s *scan) step(lane int, class uint32) (matched uint64) {
-	if from := s.now[lane]; s.chart.has(from) {
-		if to := s.chart.column(class)[from]; to != unknown {
-			s.now[lane] = to &^ notable
-			return s.chart.matches[s.now[lane]]
-		}
+	to := s.chart.next(&s.alphabet, s.now[lane], class)
+	if to == unknown {
+		return s.workOut(lane, class)
 	}
-	return s.workOut(lane, class)
+	s.now[lane] = to &^ notable
+	return s.chart.matches[s.now[lane]]
 }
 
 func (s *scan) workOut(lane int, class uint32) (matched uint64) {
@@ -67,7 +66,7 @@ func (s *scan) workOut(lane int, class uint32) (matched uint64) {
 		}
 	}
 	before := s.stateBytes
-	to, steps := s.missed(move{s.now[lane], class})
+	to, steps := s.missed(move{uint32(s.now[lane]), class})
 	grown := s.stateBytes - before
 	s.now[lane] = to &^ notable
 	matched, s.chart = s.matches[s.now[lane]], s.latest.Load()

@@ -41,8 +41,9 @@ func (l *ledger) touch(t *table) {
 
 // admit makes a new table that of an automaton.
 func (l *ledger) admit(holder *automaton, t *table) {
-	const tableBytes, instBytes, rangeBytes = 2048, 64, 16
-	size := tableBytes + len(t.insts)*instBytes + len(t.lows)*rangeBytes + t.stateBytes
+	const tableBytes, instBytes, rangeBytes, setBytes, runeBytes = 2048, 64, 16, 40, 5
+	size := tableBytes + len(t.insts)*instBytes + len(t.lows)*rangeBytes +
+		len(t.sets)*setBytes + t.setRunes*runeBytes + t.stateBytes
 	l.mutex.Lock()
 	if former := holder.current.Load(); former != nil {
 		l.drop(former)

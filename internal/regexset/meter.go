@@ -17,7 +17,7 @@ var ErrTooManySteps = errors.New("the patterns take too many steps")
 type Meter struct {
 	ctx             context.Context
 	spent, nextLook int
-	limit           int
+	limit, waited   int
 	err             error
 }
 
@@ -28,6 +28,15 @@ func NewMeter(ctx context.Context, limit int) Meter { return Meter{ctx: ctx, lim
 func (m *Meter) Spend(steps int) bool {
 	m.spent += steps
 	return m.spent < m.nextLook || m.look()
+}
+
+// wait is Spend for work that is done once for many texts, and so counts towards no limit.
+func (m *Meter) wait(steps int) bool {
+	if m.waited += steps; m.waited < stepsBetweenLooks {
+		return m.err == nil
+	}
+	m.waited = 0
+	return m.look()
 }
 
 func (m *Meter) look() bool {

@@ -23,6 +23,9 @@ type program struct {
 	// only one lane.
 	starts [][]uint32
 	alphabet
+	// sets has the characters of the instructions, sorted. Each \pL would take 5 KB otherwise.
+	sets     [][]rune
+	setRunes int
 }
 
 // A member is a pattern of an automaton. Its place among them is its number.
@@ -43,16 +46,20 @@ func compile(meter *Meter, patterns []member, way direction) *program {
 			tree = reversed(tree)
 		}
 		compiled, _ := syntax.Compile(tree.Simplify())
-		p.add(compiled, number, pattern.lane%len(p.starts))
-		if !meter.Spend(len(compiled.Inst)) {
+		runes := p.add(compiled, number, pattern.lane%len(p.starts))
+		if !meter.Spend(len(compiled.Inst)) || !meter.wait(runes) {
 			return nil
 		}
 	}
-	p.alphabet = newAlphabet(p.insts)
+	var isWhole bool
+	if p.alphabet, isWhole = newAlphabet(meter, characterSets(p.insts)); !isWhole {
+		return nil
+	}
 	return p
 }
 
-func (p *program) add(compiled *syntax.Prog, number, lane int) {
+// add returns how many bounds of characters the instructions have.
+func (p *program) add(compiled *syntax.Prog, number, lane int) (runes int) {
 	offset := index(len(p.insts))
 	p.starts[lane] = append(p.starts[lane], offset+index(compiled.Start))
 	for _, inst := range compiled.Inst {
@@ -63,8 +70,18 @@ func (p *program) add(compiled *syntax.Prog, number, lane int) {
 		case syntax.InstMatch:
 			inst.Arg = index(number)
 		}
+		inst.Rune, runes = p.shared(inst.Rune), runes+len(inst.Rune)
 		p.insts = append(p.insts, inst)
 	}
+	return runes
+}
+
+func (p *program) shared(set []rune) []rune {
+	at, isKnown := slices.BinarySearchFunc(p.sets, set, slices.Compare)
+	if !isKnown {
+		p.sets, p.setRunes = slices.Insert(p.sets, at, slices.Clone(set)), p.setRunes+len(set)
+	}
+	return p.sets[at]
 }
 
 func index(n int) uint32 { return uint32(n) } //nolint:gosec // programs and tables are far below 4 GiB

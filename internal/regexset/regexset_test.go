@@ -54,7 +54,7 @@ func pick(random *rand.Rand, choices ...string) string { return choices[random.I
 func randomExpression(random *rand.Rand, depth int) string {
 	if depth == 0 {
 		return pick(random, "a", "b", "ab", "aab", "k", "é", "1", " ", `\n`, ".", `(?s:.)`, `\d`, `\w`, `\S`, `[^a]`, `\pL`,
-			`\b`, `\B`, "^", "$", "(?m:^)", "(?m:$)", "(?i:k)", "(?i:a1b)", "(?i:éa)", "😀", `[^\s\S]`)
+			`\b`, `\B`, "^", "$", "(?m:^)", "(?m:$)", "(?i:k)", "(?i:a1b)", "(?i:éa)", "😀", `[^\s\S]`, "K", "É", "(?i:é)")
 	}
 	left, right := randomExpression(random, depth-1), randomExpression(random, random.IntN(depth))
 	switch random.IntN(4) {
@@ -76,6 +76,10 @@ func randomText(random *rand.Rand, length int, pieces ...string) string {
 
 func TestMatchesAreThoseOfPackageRegexp(t *testing.T) {
 	random, matches := rand.New(rand.NewPCG(1, 2)), 0
+	var crowd []rune // takes all the columns, so that é has none
+	for char := range rune(usualColumns) {
+		crowd = append(crowd, '0'+char)
+	}
 	for round := 0; round < 1500 && !t.Failed(); round++ {
 		expressions := make([]string, 1+random.IntN(5))
 		for i := range expressions {
@@ -83,6 +87,9 @@ func TestMatchesAreThoseOfPackageRegexp(t *testing.T) {
 			if _, err := regexp.Compile(expressions[i]); err != nil {
 				expressions[i] = "a" // its repeats multiply to over 1,000
 			}
+		}
+		if round%4 == 0 {
+			expressions = append(expressions, regexp.QuoteMeta(string(crowd)))
 		}
 		set := setOf(expressions...)
 		for range 5 {
@@ -156,6 +163,72 @@ func TestAKnownTextIsReadFromTheChart(t *testing.T) {
 	}
 }
 
+func TestNamesInOtherScriptsTakeNoRoomInEveryState(t *testing.T) {
+	random, expressions := rand.New(rand.NewPCG(1, 1)), []string{`c[ab]{8}a`, `[0-9a-f]{32}`}
+	pieces := slices.Repeat([]string{"a", "b", "1", "c"}, 100)
+	for list := range rune(4) {
+		var names []string
+		for n := range rune(50) {
+			first := '一' + 3*(50*list+n)
+			names = append(names, string([]rune{first, first + 1, first + 2}))
+		}
+		expressions, pieces = append(expressions, strings.Join(names, "|")), append(pieces, names...)
+	}
+	set := setOf(expressions...)
+	if wantLikeRegexp(t, set, randomText(random, 3000, pieces...)) < 500 {
+		t.Error("the names were not found")
+	}
+	known := set.current.Load()
+	wantLikeRegexp(t, set, randomText(random, 50_000, "a", "b", "1"))
+	if set.current.Load() != known || len(known.keys) < 1000 || len(known.latest.Load().rare) == 0 {
+		t.Errorf("the table was dropped, or has only %d states", len(known.keys))
+	}
+}
+
+// largeClasses returns a pattern of so many classes of about 5 KB, which differ unless step is 0.
+func largeClasses(count int, first, step rune) (expression string) {
+	for n := range count {
+		expression += `[^\pL` + string(first+step*rune(n)) + `]`
+	}
+	return expression
+}
+
+func TestLargeClassesCountTowardsTheMemoryOfTables(t *testing.T) {
+	const most = 2 << 20
+	tables.most = most
+	defer func() { tables.most = mostBytes }()
+	meter := NewMeter(t.Context(), 0)
+	findAll(&meter, setOf(explosive...), "cab") // drops what other tests left
+	for name, step := range map[string]rune{"equal": 0, "different": 1} {
+		before := liveBytes()
+		var sets []*Set
+		for range 30 {
+			sets = append(sets, setOf(largeClasses(40, '←', step)))
+			findAll(&meter, sets[len(sets)-1], "x")
+		}
+		if grown := liveBytes() - before; grown > most*5/4 {
+			t.Errorf("%s: the heap grew by %d bytes", name, grown)
+		}
+		runtime.KeepAlive(sets)
+	}
+}
+
+func TestASearchStopsWhileItsPatternsAreCompiled(t *testing.T) {
+	set := setOf(largeClasses(50, '←', 1))
+	for _, looks := range []int{1, 4, 9} {
+		meter := NewMeter(masktest.EndingAfter(t.Context(), looks), 0)
+		if findAll(&meter, set, "x"); !errors.Is(meter.Err(), context.Canceled) || set.current.Load() != nil {
+			t.Errorf("after %d looks, the meter says %v", looks, meter.Err())
+		}
+	}
+}
+
+func TestALetterInAnyCaseIsToldFromTheSameInOne(t *testing.T) {
+	if found := wantLikeRegexp(t, setOf(`Q`, `(?i)q`), "z q Q z"); found != 3 {
+		t.Errorf("there are %d matches", found)
+	}
+}
+
 func TestACountedGapDoesNotMultiplyStates(t *testing.T) {
 	set := setOf(`(?i)card.{0,20}\d`)
 	wantLikeRegexp(t, set, randomText(rand.New(rand.NewPCG(1, 1)), 20_000, "1", "f")+" card no. 4")
@@ -164,20 +237,21 @@ func TestACountedGapDoesNotMultiplyStates(t *testing.T) {
 	}
 }
 
+func liveBytes() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc) //nolint:gosec // it is small
+}
+
 func TestManySetsInUseShareAFixedAmountOfMemory(t *testing.T) {
-	live := func() int64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return int64(stats.HeapAlloc) //nolint:gosec // it is small
-	}
 	const most = 2 << 20
 	tables.most = most
 	defer func() { tables.most = mostBytes }()
 	text := randomText(rand.New(rand.NewPCG(1, 1)), 600, "a", "b")
 	meter := NewMeter(t.Context(), 0)
 	findAll(&meter, setOf(explosive...), text) // drops what other tests left
-	before, busy := live(), setOf(`\d+x`)
+	before, busy := liveBytes(), setOf(`\d+x`)
 	findAll(&meter, busy, "12x")
 	kept := busy.current.Load()
 	var sets []*Set
@@ -186,7 +260,7 @@ func TestManySetsInUseShareAFixedAmountOfMemory(t *testing.T) {
 		findAll(&meter, sets[len(sets)-1], text+"c")
 		findAll(&meter, busy, "12x")
 	}
-	if grown := live() - before; grown > most*5/4 {
+	if grown := liveBytes() - before; grown > most*5/4 {
 		t.Errorf("the heap grew by %d bytes", grown)
 	}
 	if busy.current.Load() != kept || sets[0].current.Load() != nil {

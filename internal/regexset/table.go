@@ -97,7 +97,7 @@ func (t *table) intern(key []byte) state {
 	if known, ok := t.states[string(key)]; ok {
 		return known
 	}
-	const cellBytes, entryBytes = 3, 72 // a cell's third byte is its share of uncharted
+	const cellBytes, entryBytes = 3, 72 // a cell's third byte is its share of what is not charted yet
 	added := state(len(t.keys))         //nolint:gosec // a full table is started afresh
 	matched := binary.LittleEndian.Uint64(key[2:])
 	if matched != 0 {
@@ -105,21 +105,25 @@ func (t *table) intern(key []byte) state {
 	}
 	t.keys, t.matches = append(t.keys, string(key)), append(t.matches, matched)
 	t.states[t.keys[len(t.keys)-1]] = added
-	t.stateBytes += len(key) + entryBytes + cellBytes*len(t.samples)
+	t.stateBytes += len(key) + entryBytes + cellBytes*int(t.columns)
 	return added
 }
 
 // missed returns a move that a scan's chart lacks, under the lock. It also returns how many
 // instructions that took.
 func (t *table) missed(step move) (to state, steps int) {
+	// A new chart is a copy of every cell, so it waits until the misses have cost about as much.
+	const rareBytes, bytesPerMiss, fewestMisses = 32, 512, 24
 	to, isKnown := t.uncharted[step]
 	if !isKnown {
 		to = t.follow(step)
 		t.uncharted[step], steps = to, len(t.trail)
+		if step.class >= t.columns {
+			t.stateBytes += rareBytes
+		}
 	}
-	// A new chart is a copy of every cell, so it waits until the misses have cost about as much.
-	const cellsPerMiss, fewestMisses = 64, 24
-	if t.misses++; t.misses < fewestMisses+len(t.keys)*len(t.samples)/cellsPerMiss {
+	chartBytes := 2*len(t.keys)*int(t.columns) + rareBytes*len(t.latest.Load().rare)
+	if t.misses++; t.misses < fewestMisses+chartBytes/bytesPerMiss {
 		return to, steps
 	}
 	if t.latest.Load() == emptyChart {
