@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strconv"
 	"sync"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -25,6 +27,8 @@ const (
 	// A large map takes more for each member, as it doubles, and tools copy and sort it.
 	usualMembers, furtherMemberBytes = 64, 150
 	repeatedLabels                   = 16
+	// longestScalar is more than any time takes, or any number that is worth showing.
+	longestScalar = 100
 	// MaxDepth is far beyond the nesting of any real reply, and keeps a decoder's stack small.
 	MaxDepth = 200
 )
@@ -58,6 +62,10 @@ func (c *Client) Undecodable(cause error) *fault.Error {
 
 // Unexpected reports a successful reply that is not what this kind of backend sends.
 func (c *Client) Unexpected(cause error) *fault.Error {
+	// The text may be all of the reply, and the error's message would quote it.
+	if number, ok := errors.AsType[*strconv.NumError](cause); ok && len(number.Num) > longestScalar {
+		number.Num = "(too long)"
+	}
 	return fault.New(fault.Upstream, "the reply is not one that %s sends", c.name).
 		WithHint("Check that the datasource's URL is that of %s.", c.name).
 		WithCause(errors.New(c.Scrub(cause.Error())))
@@ -122,7 +130,22 @@ func (m *jsonMeter) chargeFor(decoder *jsontext.Decoder, pointer any) error {
 	if labels, isLabels := pointer.(*map[string]string); isLabels && decoder.PeekKind() == '{' {
 		return m.readLabels(decoder, labels)
 	}
+	if moment, isTime := pointer.(*time.Time); isTime {
+		return readTime(decoder, moment)
+	}
 	return errors.ErrUnsupported
+}
+
+// readTime keeps a long text from package time, whose errors hold many copies of it.
+func readTime(decoder *jsontext.Decoder, into *time.Time) error {
+	value, err := decoder.ReadValue()
+	if err != nil {
+		return err
+	}
+	if len(value) > longestScalar {
+		return errors.New("a time is too long")
+	}
+	return json.Unmarshal(value, into)
 }
 
 var labelBytes = 2 * WeightOf(reflect.TypeFor[string]())

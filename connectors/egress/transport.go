@@ -16,6 +16,8 @@ const (
 	idleLife = time.Minute
 	// maxHeaderBytes is small because parsed headers take twenty times their size.
 	maxHeaderBytes = 32 << 10
+	// bufferBytes holds the usual request, and a reply's headers. An idle connection keeps two.
+	bufferBytes = 2 << 10
 	// An HTTP/2 connection that has been silent for pingAfter is tested, or every request would
 	// go on being sent into one that a firewall has dropped.
 	pingAfter = 15 * time.Second
@@ -69,6 +71,8 @@ func (c *connections) newTransport(dial Dialer) *http.Transport {
 		MaxIdleConnsPerHost:    mostIdle,
 		IdleConnTimeout:        idleLife,
 		MaxResponseHeaderBytes: maxHeaderBytes,
+		ReadBufferSize:         bufferBytes,
+		WriteBufferSize:        bufferBytes,
 		ForceAttemptHTTP2:      true,
 		HTTP2: &http.HTTP2Config{
 			SendPingTimeout:           pingAfter,

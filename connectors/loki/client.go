@@ -68,7 +68,7 @@ func ask[T any](ctx context.Context, c *Client, path string, params url.Values, 
 			return err
 		}
 		if answer.Status != "success" {
-			return c.backend.Unexpected(fault.New(fault.Upstream, "its status is %q", answer.Status))
+			return c.backend.Unexpected(fault.New(fault.Upstream, "its status is %.80q", answer.Status))
 		}
 		warnings = c.backend.ScrubAll("Loki warns: ", answer.Warnings)
 		return nil

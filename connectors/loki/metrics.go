@@ -2,7 +2,7 @@ package loki
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"math"
 	"strconv"
 	"time"
@@ -49,7 +49,7 @@ func (c *Client) Metrics(
 
 func (c *Client) expect(resultType, wanted string) error {
 	if resultType != wanted {
-		return c.backend.Unexpected(errors.New("its result type is " + strconv.Quote(resultType)))
+		return c.backend.Unexpected(fmt.Errorf("its result type is %.80q", resultType))
 	}
 	return nil
 }

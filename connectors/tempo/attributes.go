@@ -2,6 +2,7 @@ package tempo
 
 import (
 	"bytes"
+	"errors"
 	"math"
 	"slices"
 	"strconv"
@@ -25,7 +26,7 @@ func (n *integer) UnmarshalJSON(data []byte) error {
 		return nil
 	}
 	value, err := strconv.ParseInt(text, 10, 64)
-	if err != nil {
+	if errors.Is(err, strconv.ErrRange) {
 		// A broken clock can yield a time beyond the signed range, which must not cost the whole reply.
 		_, err = strconv.ParseUint(text, 10, 64)
 		value = 0

@@ -12,14 +12,14 @@ import (
 const (
 	usualPercent, mostPercent = 100, 400
 	// mostBytes bounds the memory that is spent to save time. A larger heap just doubles.
-	mostBytes = 88 << 20
+	mostBytes = 80 << 20
 )
 
 // SoftLimit is the memory near which the collector works harder, rather than let the heap double.
 // It leaves room under 1 GiB for the program's code, and for what is allocated during a collection.
 const SoftLimit = 768 << 20
 
-// Keep lets the heap grow between collections by four times what is live, up to 88 MiB, for the life of the process.
+// Keep lets the heap grow between collections by four times what is live, up to 80 MiB, for the life of the process.
 func Keep() {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)

@@ -14,7 +14,7 @@ func TestThePaceFollowsTheLiveHeap(t *testing.T) {
 	for _, step := range []struct {
 		heldMiB     int
 		least, most uint64
-	}{{0, 400, 400}, {55, 145, 160}, {200, 100, 100}, {0, 400, 400}} {
+	}{{0, 400, 400}, {50, 145, 160}, {200, 100, 100}, {0, 400, 400}} {
 		held := make([]byte, step.heldMiB<<20)
 		percent := []metrics.Sample{{Name: "/gc/gogc:percent"}}
 		for began := time.Now(); ; time.Sleep(10 * time.Millisecond) {

@@ -20,7 +20,7 @@ func code(program string) string { return `{"code":` + strconv.Quote(program) + 
 
 // Shapes returns replies of every kind of backend, with their data at the given time.
 func Shapes(at time.Time) []Shape {
-	return slices.Concat(metrics(at), logs(at), traces(at), alerts(), others())
+	return slices.Concat(metrics(at), logs(at), traces(at), alerts(), others(), Unreadable())
 }
 
 func of(kind datasource.Kind, shapes ...Shape) []Shape {
@@ -175,12 +175,13 @@ func alerts() []Shape {
 	)
 }
 
+const rpc, rpcEnd = `<methodResponse><params><param><value><array><data><value><boolean>1</boolean></value>` +
+	`<value><string><![CDATA[`, `]]></string></value><value><i4>0</i4></value></data></array></value></param></params></methodResponse>`
+
 func others() []Shape {
 	dashboard := calls{"grafana_get_dashboard": `{"uid":"x"}`}
 	whole := calls{"grafana_get_dashboard": `{"uid":"x","full_json":true}`}
 	guests := calls{"get_vms": `{}`}
-	const rpc, rpcEnd = `<methodResponse><params><param><value><array><data><value><boolean>1</boolean></value>` +
-		`<value><string><![CDATA[`, `]]></string></value><value><i4>0</i4></value></data></array></value></param></params></methodResponse>`
 	return slices.Concat(
 		of(datasource.Grafana,
 			Shape{Name: "empty panels", Calls: dashboard, Path: "/uid/x", Body: repeat(`{"dashboard":{"panels":[`, `{}`, ",", "]}}")},

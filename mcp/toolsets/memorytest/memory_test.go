@@ -9,6 +9,7 @@ import (
 	"os"
 	"runtime"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -71,6 +72,29 @@ func TestNoShapeOfReplyTakesMuchMoreThanItsCallMayHold(t *testing.T) {
 				if held := budget.Used(); held != 0 {
 					t.Fatalf("%s: %d bytes are still charged after %s", shape.Name, held, name)
 				}
+			}
+		}
+	}
+}
+
+func TestTheErrorForAnUnreadableReplyDoesNotCopyIt(t *testing.T) {
+	const size = 4 << 20
+	replica := testenv.Start(t)
+	for _, shape := range bloat.Unreadable() {
+		// The reply's buffer, the two copies of its text that a call is charged for, and the call itself.
+		most := uint64(4)
+		if shape.Kind == datasource.OpenNebula {
+			most = 3 * 9 // it is asked three times, and each reply is XML within XML, which is charged for as such
+		}
+		agent := agentOf(t, replica, shape.Kind, shape.Backend(size))
+		for name, arguments := range shape.Calls {
+			before := allocated()
+			result := agent.Call(t, name, jsontext.Value(arguments))
+			if took := allocated() - before; took > most*size {
+				t.Errorf("%s: %s allocated %.1f times the reply", shape.Name, name, float64(took)/size)
+			}
+			if !strings.Contains(result.Text, "the reply is not one that") {
+				t.Errorf("%s: %s gave %.300s", shape.Name, name, result.Text)
 			}
 		}
 	}
