@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -27,15 +28,31 @@ type deck struct {
 	mu        sync.Mutex
 	exchanges map[string]exchange // by request
 	failures  map[string]error    // by request
+	// checks has a recorded check of each route. See checkOf.
+	checks map[string]exchange
 }
 
 func newDeck(kind Kind, upstream string, recorded []exchange) *deck {
 	d := &deck{kind: kind, upstream: upstream, exchanges: map[string]exchange{}, failures: map[string]error{}}
+	d.checks = map[string]exchange{}
 	for _, e := range recorded {
 		d.exchanges[e.Request] = e
+		if route, isCheck := checkOf(e.Request); isCheck {
+			d.checks[route] = e
+		}
 	}
 	d.server = httptest.NewServer(d)
 	return d
+}
+
+// checkOf returns the route of a request that checks whether a list obeys its selector. Spanglass
+// repeats that check each minute with the window and team of whichever call comes next, so a slow
+// run sends checks that a quick one did not record. They all ask for nothing.
+func checkOf(request string) (route string, isCheck bool) {
+	if !strings.Contains(request, "spanglass_check") {
+		return "", false
+	}
+	return strings.Join(strings.SplitN(request, " ", 3)[:2], " "), true
 }
 
 func (d *deck) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -68,6 +85,9 @@ func (d *deck) answer(key string, r *http.Request, body []byte) (exchange, error
 	d.mu.Lock()
 	reply, known := d.exchanges[key]
 	d.mu.Unlock()
+	if route, isCheck := checkOf(key); isCheck && !known {
+		reply, known = d.checks[route]
+	}
 	if known {
 		return reply, nil
 	}

@@ -174,3 +174,19 @@ func TestABackendThatBreaksOffSpoilsTheRecording(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestACheckOfAListIsReplayedForAnyWindowButOnlyOnItsRoute(t *testing.T) {
+	recorder := recordFrom(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "none") })
+	send(t, recorder.server.URL, request{target: "/labels?query=spanglass_check&start=1"})
+	player := newDeck(Loki, "", recorder.recording("3", time.Time{}).Exchanges)
+	defer player.server.Close()
+	for target, want := range map[string]int{
+		"/labels?query=spanglass_check&start=2": http.StatusOK,
+		"/series?query=spanglass_check&start=1": http.StatusNotImplemented,
+		"/labels?query=other&start=1":           http.StatusNotImplemented,
+	} {
+		if got := send(t, player.server.URL, request{target: target}); got.status != want {
+			t.Errorf("%s gave %v", target, got)
+		}
+	}
+}
